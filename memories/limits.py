@@ -1,0 +1,16 @@
+"""The size limits of what is stored, all well above real use. docs/limits.md lists them."""
+
+MEMORY_CHARS = 20_000
+TITLE_CHARS = 200
+TAGS = 30
+TAG_CHARS = 60
+CUES = 12
+CUE_CHARS = 300
+TTL_DAYS = 36_500
+PERSONA_FILE_BYTES = 32 * 1024
+NAME_CHARS = 100
+ALIASES = 20
+SESSION_CHARS = 200
+PATH_CHARS = 4096
+# The largest value of a PostgreSQL integer column.
+NUMBER = 2**31 - 1

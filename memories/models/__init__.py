@@ -1,0 +1,36 @@
+from memories.models.conversation import Conversation, Dismissal, Recall, Section
+from memories.models.embedding import Embedding
+from memories.models.history import Revision, Tombstone
+from memories.models.job import Job
+from memories.models.memory import Intent, Kind, Memory, Priority, Source, State
+from memories.models.persona import PersonaFile
+from memories.models.profile import Membership, Profile, Role, Token, User
+from memories.models.turn import Evidence, Turn
+from memories.models.workspace import Workspace, WorkspaceKey
+
+__all__ = [
+    "Conversation",
+    "Dismissal",
+    "Embedding",
+    "Evidence",
+    "Intent",
+    "Job",
+    "Kind",
+    "Membership",
+    "Memory",
+    "PersonaFile",
+    "Priority",
+    "Profile",
+    "Recall",
+    "Revision",
+    "Role",
+    "Section",
+    "Source",
+    "State",
+    "Token",
+    "Tombstone",
+    "Turn",
+    "User",
+    "Workspace",
+    "WorkspaceKey",
+]

@@ -1,0 +1,184 @@
+from typing import TYPE_CHECKING, Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memories import limits
+from memories.models.access import SharedQuerySet
+from memories.models.profile import Profile, User
+from memories.models.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memories.scope import Scope
+
+
+class Kind(models.TextChoices):
+    GLOBAL = "global", _("Global")
+    PERSONA = "persona", _("About me")
+    PROJECT = "project", _("Project")
+    GENERAL = "general", _("General")
+    EPHEMERAL = "ephemeral", _("This conversation")
+
+
+class State(models.TextChoices):
+    PENDING = "pending", _("Pending")
+    ACTIVE = "active", _("Active")
+    DONE = "done", _("Done")
+    DISABLED = "disabled", _("Disabled")
+    REPLACED = "replaced", _("Replaced")
+    REJECTED = "rejected", _("Rejected")
+    TRASHED = "trashed", _("In the trash")
+
+
+class Priority(models.TextChoices):
+    HIGH = "high", _("High")
+    MEDIUM = "medium", _("Medium")
+    LOW = "low", _("Low")
+
+
+class Source(models.TextChoices):
+    USER = "user", _("A person")
+    AGENT = "agent", _("The agent")
+    RULE = "rule", _("A rule")
+    DISTILL = "distill", _("Distillation")
+    IMPORT = "import", _("An import")
+
+
+class Intent(models.TextChoices):
+    """What accepting a proposal does. All but ADD have a target."""
+
+    ADD = "add", _("Add")
+    EDIT = "edit", _("Edit")
+    REPLACE = "replace", _("Replace")
+    RETIRE = "retire", _("Retire")
+
+
+IN_USE = (State.ACTIVE, State.DONE)
+# These rows only describe a change to their target, and never become memories themselves.
+AMENDMENTS = (Intent.EDIT, Intent.RETIRE)
+
+
+class MemoryQuerySet(SharedQuerySet["Memory"]):
+    def visible_to(self, user: User) -> Self:
+        return super().visible_to(user).open_to(user)
+
+    def open_to(self, user: User) -> Self:
+        """Leaves out other members' private memories. For use within one profile."""
+        return self.filter(Q(owner=None) | Q(owner=user))
+
+    def without_amendments(self) -> Self:
+        return self.exclude(intent__in=AMENDMENTS)
+
+    def pending(self) -> Self:
+        return self.filter(state=State.PENDING)
+
+    def expired(self) -> Self:
+        return self.filter(expires_at__lte=timezone.now())
+
+    def injectable(self) -> Self:
+        unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+        return self.filter(unexpired, state__in=IN_USE, sensitive=False)
+
+    def placed_in(self, scope: "Scope") -> Self:
+        """What belongs to the scope, in any state."""
+        # Only project memories have a workspace, and an ephemeral one goes by its conversation.
+        here = Q(kind__in=(Kind.GLOBAL, Kind.PERSONA, Kind.GENERAL))
+        if scope.all_workspaces:
+            here |= Q(workspace__in=Workspace.objects.filter(profile=scope.profile, enabled=True))
+        elif scope.workspace_ids:
+            here |= Q(workspace__in=scope.workspace_ids)
+        if scope.conversation_id:
+            here |= Q(kind=Kind.EPHEMERAL, conversation=scope.conversation_id)
+        return self.filter(here, Q(owner=None) | Q(owner=scope.user), profile=scope.profile)
+
+    def within(self, scope: "Scope") -> Self:
+        """Everything that may reach an agent in this scope."""
+        return self.placed_in(scope).injectable()
+
+
+class Memory(models.Model):
+    """Written only through history.Change, which keeps its revision, history and derived columns right."""
+
+    profile = models.ForeignKey(
+        Profile, models.CASCADE, "memories", db_index=False, verbose_name=_("profile")
+    )
+    number = models.PositiveIntegerField(_("number"), editable=False)
+    text = models.TextField(_("text"))
+    title = models.CharField(_("title"), max_length=limits.TITLE_CHARS, blank=True)
+    tags = models.JSONField(_("tags"), default=list, blank=True)
+    cues = models.JSONField(_("cues"), default=list, blank=True)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.GENERAL)
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.ACTIVE)
+    priority = models.CharField(_("priority"), max_length=10, choices=Priority, default=Priority.MEDIUM)
+    workspace = models.ForeignKey(
+        Workspace, models.RESTRICT, "memories", null=True, blank=True, verbose_name=_("workspace")
+    )
+    pinned = models.BooleanField(_("pinned"), default=False)
+    sensitive = models.BooleanField(_("sensitive"), default=False)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+
+    source = models.CharField(_("source"), max_length=10, choices=Source, default=Source.USER)
+    # Set while the memory is private to one member.
+    owner = models.ForeignKey(User, models.CASCADE, "+", null=True, blank=True, verbose_name=_("owner"))
+    # Where it was saved from. For an ephemeral memory this is its scope as well.
+    conversation = models.ForeignKey(
+        "Conversation", models.SET_NULL, "memories", null=True, blank=True, verbose_name=_("conversation")
+    )
+    turn_number = models.PositiveIntegerField(_("turn"), null=True, blank=True)
+    # What an import knew it by, so that importing again adds nothing even after an edit.
+    import_key = models.CharField(max_length=64, blank=True, editable=False)
+
+    intent = models.CharField(_("proposes to"), max_length=10, choices=Intent, default=Intent.ADD)
+    target = models.ForeignKey(
+        "self", models.SET_NULL, "proposals", null=True, blank=True, verbose_name=_("target")
+    )
+    # For an amendment: the fields that accepting it copies to the target.
+    amended_fields = models.JSONField(default=list, blank=True, editable=False)
+
+    fingerprint = models.CharField(max_length=32, editable=False)
+    always_on = models.BooleanField(_("always on"), default=False, editable=False)
+    revision = models.PositiveBigIntegerField(_("revision"), default=0, editable=False)
+    created_at = models.DateTimeField(_("created"), default=timezone.now, editable=False)
+    updated_at = models.DateTimeField(_("updated"), default=timezone.now, editable=False)
+
+    # Use bumps no revision and leaves no history.
+    recall_count = models.PositiveIntegerField(_("times injected"), default=0, editable=False)
+    read_count = models.PositiveIntegerField(_("times read"), default=0, editable=False)
+    last_used_at = models.DateTimeField(_("last used"), null=True, editable=False)
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["profile", "number"], name="one_memory_per_number"),
+            models.CheckConstraint(
+                condition=Q(kind="project", workspace__isnull=False) | ~Q(kind="project") & Q(workspace=None),
+                name="only_project_memories_have_a_workspace",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["profile", "revision"], name="memory_by_revision"),
+            models.Index(fields=["profile", "fingerprint"], name="memory_by_fingerprint"),
+            models.Index(fields=["profile", "state", "number"], name="memory_by_state"),
+            models.Index(fields=["profile", "priority", "recall_count", "number"], name="memory_by_use"),
+            models.Index(fields=["profile", "number"], condition=Q(always_on=True), name="memory_always_on"),
+        ]
+        verbose_name = _("memory")
+        verbose_name_plural = _("memories")
+
+    def __str__(self) -> str:
+        return f"#{self.number}"
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def in_use(self) -> bool:
+        return self.state in IN_USE
+
+    @property
+    def is_amendment(self) -> bool:
+        return self.intent in AMENDMENTS

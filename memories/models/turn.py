@@ -1,0 +1,77 @@
+from typing import Self
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from memories.models.access import PrivateQuerySet
+from memories.models.conversation import Conversation
+from memories.models.memory import Memory
+from memories.models.profile import Profile, User
+
+
+class TurnQuerySet(PrivateQuerySet["Turn"]):
+    def waiting(self) -> Self:
+        return self.filter(distilled_at=None)
+
+
+class Turn(models.Model):
+    """One finished exchange, masked. People may search it; it is never injected."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, "turns", db_index=False, verbose_name=_("profile"))
+    user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, "turns", db_index=False, verbose_name=_("conversation")
+    )
+    number = models.PositiveIntegerField(_("number"))
+    at = models.DateTimeField(_("time"), default=timezone.now)
+    # [{"role": "user" | "assistant" | "tool", "text": …}]
+    messages = models.JSONField(_("messages"), default=list)
+    # The same words as plain text, because a database cannot search inside escaped JSON.
+    text = models.TextField(_("text"), editable=False)
+    provider = models.CharField(_("provider"), max_length=200, blank=True)
+    model = models.CharField(_("model"), max_length=200, blank=True)
+    distilled_at = models.DateTimeField(_("distilled"), null=True, blank=True)
+
+    objects = TurnQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "number"], name="one_turn")]
+        indexes = [
+            models.Index(fields=["profile", "user", "at"], name="turn_by_time"),
+            models.Index(
+                fields=["profile", "user", "at"], condition=models.Q(distilled_at=None), name="turn_waiting"
+            ),
+        ]
+        verbose_name = _("turn")
+        verbose_name_plural = _("turns")
+
+    def __str__(self) -> str:
+        return f"{self.conversation} #{self.number}"
+
+
+class EvidenceQuerySet(PrivateQuerySet["Evidence"]):
+    pass
+
+
+class Evidence(models.Model):
+    """A quote that backs a memory. It stays its speaker's even when the memory is shared."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, "+", verbose_name=_("profile"))
+    user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
+    memory = models.ForeignKey(Memory, models.CASCADE, "evidence", verbose_name=_("memory"))
+    turn = models.ForeignKey(Turn, models.SET_NULL, "evidence", null=True, blank=True, verbose_name=_("turn"))
+    role = models.CharField(_("speaker"), max_length=10, default="user")
+    quote = models.TextField(_("quote"))
+    said_at = models.DateTimeField(_("time"), default=timezone.now)
+
+    objects = EvidenceQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["said_at"]
+        constraints = [models.UniqueConstraint(fields=["memory", "turn"], name="one_quote_per_turn")]
+        verbose_name = _("quote")
+        verbose_name_plural = _("evidence")
+
+    def __str__(self) -> str:
+        return self.quote[:60]
