@@ -1,0 +1,74 @@
+"""Text to the terms that keyword ranking compares."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from memories.ranking import chinese
+from memories.ranking.english import STOP_WORDS, stem
+
+# Han, kana and hangul: scripts in which spaces do not mark words.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U000323af"
+
+_RUN = re.compile(f"[{UNSPACED}]+")
+_NAME = re.compile(rf"[^\W{UNSPACED}]{{1,64}}(?:[.-][^\W{UNSPACED}]{{1,64}}){{0,6}}(?:\+\+|#)?")
+_JOINT = re.compile(r"[._-]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_SURROGATE = re.compile("[\ud800-\udfff\0]")
+
+
+class Terms(NamedTuple):
+    """The same text twice, each term with its weight. A match in either field counts."""
+
+    # English stems, and Chinese characters and pairs of them.
+    written: dict[str, float]
+    # English stems, and those of the Chinese words' English meanings. This is what crosses languages.
+    glossed: dict[str, float]
+
+
+def normalized(text: str) -> str:
+    """Makes full-width letters and digits plain."""
+    return unicodedata.normalize("NFKC", _SURROGATE.sub(" ", text))
+
+
+@lru_cache(maxsize=20_000)
+def _name_terms(name: str) -> tuple[str, ...]:
+    """`getUserId` and `get_user_id` give the same terms: each word, and all of them as one."""
+    words = [word.casefold() for word in _JOINT.split(name) if word]
+    found = [stem(word) for word in words if word not in STOP_WORDS]
+    if len(words) > 1:
+        found.append(stem(("." if words[0].isdigit() else "").join(words)))
+    return tuple(found)
+
+
+def _runs(text: str) -> list[str]:
+    if text.isascii():
+        return []
+    plain = chinese.simplified(text)
+    runs = _RUN.findall(plain)
+    if plain != text:
+        known = set(runs)
+        runs += [run for run in _RUN.findall(chinese.in_mainland_words(text)) if run not in known]
+    return runs
+
+
+def terms(text: str) -> Terms:
+    text = normalized(text)
+    written: dict[str, float] = {}
+    for name in _NAME.findall(text):
+        for term in _name_terms(name):
+            written[term] = written.get(term, 0) + 1
+    glossed = written.copy()
+    stops = chinese.STOP_CHARACTERS
+    for run in _runs(text):
+        for character in run:
+            if character not in stops:
+                written[character] = written.get(character, 0) + 1
+        for first, second in pairwise(run):
+            if first not in stops or second not in stops:
+                written[first + second] = written.get(first + second, 0) + 1
+        for word in chinese.words(run):
+            for term in chinese.glosses(word):
+                glossed[term] = glossed.get(term, 0) + 1
+    return Terms(written, glossed)
