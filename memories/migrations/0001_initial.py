@@ -3,6 +3,7 @@ import django.contrib.auth.validators
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
+import memories.models.conversation
 import memories.models.profile
 import uuid
 from django.conf import settings
@@ -37,7 +38,7 @@ class Migration(migrations.Migration):
                 ('turn_number', models.PositiveIntegerField(blank=True, null=True, verbose_name='turn')),
                 ('import_key', models.CharField(blank=True, editable=False, max_length=64)),
                 ('intent', models.CharField(choices=[('add', 'Add'), ('edit', 'Edit'), ('replace', 'Replace'), ('retire', 'Retire')], default='add', max_length=10, verbose_name='proposes to')),
-                ('amended_fields', models.JSONField(blank=True, default=list, editable=False)),
+                ('amendment', models.JSONField(blank=True, default=dict, editable=False)),
                 ('fingerprint', models.CharField(editable=False, max_length=32)),
                 ('always_on', models.BooleanField(default=False, editable=False, verbose_name='always on')),
                 ('revision', models.PositiveBigIntegerField(default=0, editable=False, verbose_name='revision')),
@@ -124,6 +125,7 @@ class Migration(migrations.Migration):
                 ('cwd', models.TextField(blank=True, verbose_name='folder')),
                 ('bound', models.BooleanField(default=False, verbose_name='bound by a person')),
                 ('subagent', models.BooleanField(default=False, verbose_name='subagent')),
+                ('last_message', models.TextField(blank=True, verbose_name='last message')),
                 ('started_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='started')),
                 ('active_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='last active')),
                 ('parent', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='memories.conversation', verbose_name='parent')),
@@ -241,7 +243,7 @@ class Migration(migrations.Migration):
             name='Recall',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('uid', models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
+                ('uid', models.CharField(default=memories.models.conversation.new_uid, editable=False, max_length=32, unique=True)),
                 ('turn_number', models.PositiveIntegerField(null=True, verbose_name='turn')),
                 ('by_tool', models.BooleanField(default=False, verbose_name='by a tool')),
                 ('message', models.TextField(blank=True, verbose_name='message')),
@@ -287,6 +289,8 @@ class Migration(migrations.Migration):
                 ('id', models.CharField(max_length=32, primary_key=True, serialize=False)),
                 ('text', models.TextField(blank=True, verbose_name='text')),
                 ('parts', models.JSONField(default=dict)),
+                ('told', models.JSONField(default=dict)),
+                ('revision', models.PositiveBigIntegerField(default=0, verbose_name='revision')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='created')),
                 ('memories', models.ManyToManyField(related_name='sections', to='memories.memory', verbose_name='memories')),
                 ('profile', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sections', to='memories.profile', verbose_name='profile')),
@@ -389,6 +393,11 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.AddField(
+            model_name='section',
+            name='workspace',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='memories.workspace', verbose_name='workspace'),
+        ),
+        migrations.AddField(
             model_name='memory',
             name='workspace',
             field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='memories', to='memories.workspace', verbose_name='workspace'),
@@ -487,7 +496,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='conversation',
-            constraint=models.UniqueConstraint(fields=('profile', 'user', 'session', 'session_created'), name='one_conversation'),
+            constraint=models.UniqueConstraint(fields=('profile', 'user', 'session', 'session_created', 'cwd'), name='one_conversation'),
         ),
         migrations.AddConstraint(
             model_name='workspacekey',
