@@ -11,6 +11,10 @@ class Refusal(Exception):
         self.code = code or self.code
         self.field = field
 
+    def describe(self) -> str:
+        """For where there is no form to show the message beside its field."""
+        return f"{self.field}: {self.message}" if self.field else self.message
+
 
 class Invalid(Refusal):
     status = 422

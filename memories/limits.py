@@ -11,6 +11,7 @@ PERSONA_FILE_BYTES = 32 * 1024
 NAME_CHARS = 100
 ALIASES = 20
 SESSION_CHARS = 200
-PATH_CHARS = 4096
+# With a session id, this must fit in one entry of a PostgreSQL index.
+PATH_BYTES = 1500
 # The largest value of a PostgreSQL integer column.
 NUMBER = 2**31 - 1

@@ -19,13 +19,16 @@ class SectionQuerySet(PrivateQuerySet["Section"]):
 class Section(models.Model):
     """A stored system-prompt text. A member's conversations that start from the same text share one."""
 
-    # A digest of the profile, the member and the text as first written.
     id = models.CharField(primary_key=True, max_length=32)
     profile = models.ForeignKey(Profile, models.CASCADE, "sections", verbose_name=_("profile"))
     user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
     text = models.TextField(_("text"), blank=True)
-    # What the text was made from, as section.Parts describes it.
+    # What the text was made from (section.Parts), so that one memory can be taken out again.
     parts = models.JSONField(default=dict)
+    # What the text tells the model (notices.Told), and the profile's revision and the workspace back then.
+    told = models.JSONField(default=dict)
+    revision = models.PositiveBigIntegerField(_("revision"), default=0)
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, "+", null=True, verbose_name=_("workspace"))
     memories = models.ManyToManyField(Memory, related_name="sections", verbose_name=_("memories"))
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
@@ -64,6 +67,8 @@ class Conversation(models.Model):
     section = models.ForeignKey(
         Section, models.SET_NULL, "conversations", null=True, blank=True, verbose_name=_("section")
     )
+    # Masked and shortened. A short follow-up is ranked together with it.
+    last_message = models.TextField(_("last message"), blank=True)
     started_at = models.DateTimeField(_("started"), default=timezone.now)
     active_at = models.DateTimeField(_("last active"), default=timezone.now)
 
@@ -72,7 +77,7 @@ class Conversation(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                fields=["profile", "user", "session", "session_created"], name="one_conversation"
+                fields=["profile", "user", "session", "session_created", "cwd"], name="one_conversation"
             )
         ]
         indexes = [models.Index(fields=["profile", "user", "active_at"], name="conversation_by_activity")]
@@ -81,6 +86,10 @@ class Conversation(models.Model):
 
     def __str__(self) -> str:
         return self.session
+
+
+def new_uid() -> str:
+    return uuid.uuid4().hex
 
 
 class RecallQuerySet(PrivateQuerySet["Recall"]):
@@ -92,7 +101,7 @@ class Recall(models.Model):
     """What one message or tool call brought to the model, and why."""
 
     # Known before the row is written, so that an answer never has to wait for the write lock.
-    uid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    uid = models.CharField(max_length=32, default=new_uid, unique=True, editable=False)
     profile = models.ForeignKey(Profile, models.CASCADE, "recalls", db_index=False, verbose_name=_("profile"))
     user = models.ForeignKey(User, models.CASCADE, "+", db_index=False, verbose_name=_("user"))
     conversation = models.ForeignKey(Conversation, models.CASCADE, "recalls", verbose_name=_("conversation"))
@@ -101,7 +110,7 @@ class Recall(models.Model):
     # Masked and shortened.
     message = models.TextField(_("message"), blank=True)
     memories = models.ManyToManyField(Memory, related_name="recalls", verbose_name=_("memories"))
-    # The stamp of each memory (by number) or persona file (by name) as it was told; see notices.py.
+    # What it told the model (notices.Told).
     told = models.JSONField(default=dict)
     size = models.PositiveIntegerField(_("bytes"), default=0)
     trace = models.JSONField(_("trace"), default=dict)
@@ -115,7 +124,7 @@ class Recall(models.Model):
         verbose_name_plural = _("recalls")
 
     def __str__(self) -> str:
-        return self.uid.hex[:8]
+        return self.uid[:8]
 
 
 class DismissalQuerySet(PrivateQuerySet["Dismissal"]):

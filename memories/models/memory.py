@@ -134,8 +134,8 @@ class Memory(models.Model):
     target = models.ForeignKey(
         "self", models.SET_NULL, "proposals", null=True, blank=True, verbose_name=_("target")
     )
-    # For an amendment: the fields that accepting it copies to the target.
-    amended_fields = models.JSONField(default=list, blank=True, editable=False)
+    # For a proposal to edit or retire: the target's new values, as in a history snapshot.
+    amendment = models.JSONField(default=dict, blank=True, editable=False)
 
     fingerprint = models.CharField(max_length=32, editable=False)
     always_on = models.BooleanField(_("always on"), default=False, editable=False)

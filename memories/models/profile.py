@@ -205,7 +205,9 @@ class Profile(models.Model):
 
     @classmethod
     def setting_names(cls) -> list[str]:
-        return [field.name for field in cls._meta.fields if field.editable and field.name not in ("id", "name")]
+        return [
+            field.name for field in cls._meta.fields if field.editable and field.name not in ("id", "name")
+        ]
 
     @property
     def zone(self) -> ZoneInfo:

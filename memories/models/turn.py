@@ -74,4 +74,4 @@ class Evidence(models.Model):
         verbose_name_plural = _("evidence")
 
     def __str__(self) -> str:
-        return self.quote[:60]
+        return str(self.memory)

@@ -1,0 +1,239 @@
+"""Saving, changing and retiring memories. The trust rules live here, so every interface obeys them."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from memories import limits
+from memories.actors import Actor
+from memories.errors import Conflict, Forbidden, Invalid
+from memories.history import TRACKED, Change, from_snapshot, snapshot, writing
+from memories.models import (
+    Conversation,
+    Evidence,
+    Intent,
+    Kind,
+    Memory,
+    Priority,
+    Profile,
+    Revision,
+    Source,
+    State,
+    Workspace,
+)
+from memories.validation import GLOBAL_PREFIX, prepare
+
+Action = Revision.Action
+
+
+class Outcome(StrEnum):
+    SAVED = "saved"
+    # The memory is now a proposal, or the result is a proposal to change it.
+    PROPOSED = "proposed"
+    # The same thing was there already, in use or waiting for review.
+    EXISTS = "exists"
+    # A person has turned the same thing down before.
+    DECLINED = "declined"
+
+
+class Saved(NamedTuple):
+    memory: Memory
+    outcome: Outcome
+
+
+def remember(
+    text: str,
+    *,
+    by: Actor,
+    kind: str | None = None,
+    workspace: Workspace | None = None,
+    conversation: Conversation | None = None,
+    turn_number: int | None = None,
+    title: str = "",
+    tags: Sequence[str] = (),
+    cues: Sequence[str] = (),
+    priority: str = Priority.MEDIUM,
+    pinned: bool = False,
+    sensitive: bool = False,
+    expires_at: datetime | None = None,
+    replaces: Memory | None = None,
+) -> Saved:
+    """Saves a memory or, where the actor may not decide alone, proposes it. Replacing is always proposed."""
+    if by.source == Source.AGENT and by.profile.save_mode != Profile.SaveMode.MODEL:
+        raise Forbidden(_("This profile does not let the agent decide what to save."), code="saving_off")
+    if prefix := GLOBAL_PREFIX.match(text):
+        text, kind = text[prefix.end() :], Kind.GLOBAL
+    memory = Memory(
+        text=text,
+        kind=kind or (Kind.PROJECT if workspace else Kind.GENERAL),
+        workspace=workspace,
+        conversation=conversation,
+        turn_number=turn_number,
+        title=title,
+        tags=list(tags),
+        cues=list(cues),
+        priority=priority,
+        pinned=pinned,
+        sensitive=sensitive,
+        expires_at=expires_at,
+        source=by.source,
+    )
+    prepare(memory, by=by)
+    _require_conversation(memory)
+    with writing(by) as change:
+        if replaces:
+            memory.intent, memory.target = Intent.REPLACE, change.reload(replaces)
+        if replaces or _needs_review(by, memory):
+            memory.state = State.PENDING
+            prepare(memory, by=by)
+        if twin := find_twin(memory, by=by):
+            return _save_again(change, twin, memory)
+        change.add([memory], Action.CREATED if memory.in_use else Action.PROPOSED)
+    return Saved(memory, Outcome.SAVED if memory.in_use else Outcome.PROPOSED)
+
+
+def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
+    """Changes a memory or, where the actor may not decide alone, proposes the change."""
+    if "text" in changes and (prefix := GLOBAL_PREFIX.match(changes["text"])):
+        changes |= {"text": changes["text"][prefix.end() :], "kind": Kind.GLOBAL}
+    with writing(by) as change:
+        memory = change.reload(memory)
+        wanted = copy(memory)
+        for name, value in changes.items():
+            setattr(wanted, name, value)
+        prepare(wanted, by=by)
+        if wanted.kind != memory.kind:
+            _require_conversation(wanted)
+        if changes.get("pinned") and not wanted.pinned:
+            raise Invalid(_("Only a project memory can be pinned. Make this one global."), field="pinned")
+        if wanted.state != memory.state:
+            _check_new_state(memory, wanted.state)
+        if _needs_review(by, memory) or _needs_review(by, wanted):
+            return _propose_change(change, memory, wanted)
+        action = Action.TRASHED if changes.get("state") == State.TRASHED else Action.EDITED
+        return Saved(change.update(memory, action, **changes), Outcome.SAVED)
+
+
+def forget(memory: Memory, *, by: Actor) -> Saved:
+    return edit(memory, by=by, state=State.TRASHED)
+
+
+def restore(memory: Memory, *, by: Actor) -> Memory:
+    """Puts a retired memory back in use, and a rejected proposal back in the queue."""
+    by.require_person()
+    with writing(by) as change:
+        memory = change.reload(memory)
+        if memory.in_use or memory.state == State.PENDING:
+            raise Conflict(_("#%(number)d does not need restoring.") % {"number": memory.number})
+        last = memory.revisions.exclude(before=None).filter(after__state=memory.state)
+        earlier = next(
+            (r.before["state"] for r in last if r.before and r.before["state"] != memory.state), ""
+        )
+        if memory.state == State.REJECTED or earlier == State.PENDING or memory.is_amendment:
+            return change.update(memory, Action.RESTORED, state=State.PENDING)
+        state = State.DONE if earlier == State.DONE else State.ACTIVE
+        return change.update(memory, Action.RESTORED, state=state)
+
+
+def add_cues(memory: Memory, *, tags: Sequence[str], cues: Sequence[str], by: Actor) -> Memory:
+    """Fills in tags and cues where there are none. They change what finds a memory, not what it says."""
+    with writing(by) as change:
+        memory = change.reload(memory)
+        return change.update(memory, Action.EDITED, tags=memory.tags or tags, cues=memory.cues or cues)
+
+
+def merge(duplicate: Memory, *, into: Memory, by: Actor) -> Memory:
+    """Retires a near-duplicate. The one that stays gains its tags, cues and evidence."""
+    by.require_person()
+    with writing(by) as change:
+        duplicate, kept = change.reload(duplicate), change.reload(into)
+        if duplicate == kept or not (duplicate.in_use and kept.in_use):
+            raise Conflict(_("Choose two different memories that are both in use."))
+        change.update(duplicate, Action.REPLACED, state=State.REPLACED)
+        copy_evidence(duplicate, to=kept)
+        tags = list(dict.fromkeys(kept.tags + duplicate.tags))[: limits.TAGS]
+        cues = list(dict.fromkeys(kept.cues + duplicate.cues))[: limits.CUES]
+        return change.update(kept, Action.EDITED, tags=tags, cues=cues)
+
+
+def copy_evidence(memory: Memory, *, to: Memory) -> None:
+    quotes = memory.evidence.values("profile_id", "user_id", "turn_id", "role", "quote", "said_at")
+    Evidence.objects.bulk_create((Evidence(memory=to, **quote) for quote in quotes), ignore_conflicts=True)
+
+
+def find_twin(memory: Memory, *, by: Actor) -> Memory | None:
+    """A stored memory with the same text in the same scope, in any state. One in use comes first."""
+    twins = Memory.objects.filter(profile=by.profile, fingerprint=memory.fingerprint).open_to(by.user)
+    same = [
+        twin
+        for twin in twins.without_amendments()
+        if (twin.kind, twin.workspace_id) == (memory.kind, memory.workspace_id)
+        and (twin.kind != Kind.EPHEMERAL or twin.conversation_id == memory.conversation_id)
+    ]
+    return max(same, key=lambda twin: (twin.in_use, twin.number), default=None)
+
+
+def _needs_review(by: Actor, memory: Memory) -> bool:
+    # A web page that the agent read must not be able to rewrite the user's standing rules.
+    return not by.is_person and (by.source != Source.AGENT or memory.always_on)
+
+
+def _require_conversation(memory: Memory) -> None:
+    if memory.kind == Kind.EPHEMERAL and not memory.conversation_id:
+        raise Invalid(_("An ephemeral memory needs the conversation that it belongs to."), field="session")
+
+
+def _check_new_state(memory: Memory, state: str) -> None:
+    if state not in (State.ACTIVE, State.DONE, State.DISABLED, State.TRASHED):
+        raise Invalid(_("Choose active, done, disabled or trashed."), field="state")
+    if state != State.TRASHED and (memory.state in (State.PENDING, State.REJECTED) or memory.is_amendment):
+        raise Conflict(_("#%(number)d is a proposal: accept or reject it.") % {"number": memory.number})
+
+
+def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
+    if twin.in_use and not twin.expired:
+        return Saved(twin, Outcome.EXISTS)
+    if not change.by.is_person:
+        if twin.state == State.PENDING:
+            return Saved(twin, Outcome.EXISTS)
+        # Rules and distillation may be reading an old turn, so they revive nothing that was retired since.
+        if twin.state == State.REJECTED or (change.by.source != Source.AGENT and not twin.in_use):
+            return Saved(twin, Outcome.DECLINED)
+    given = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
+    twin.source, twin.intent, twin.target = new.source, new.intent, new.target
+    twin.save(update_fields=["source", "intent", "target"])
+    change.update(
+        twin,
+        Action.RESTORED if new.in_use else Action.PROPOSED,
+        state=new.state,
+        priority=new.priority,
+        pinned=new.pinned,
+        expires_at=new.expires_at,
+        **given,
+    )
+    return Saved(twin, Outcome.SAVED if twin.in_use else Outcome.PROPOSED)
+
+
+def _propose_change(change: Change, target: Memory, wanted: Memory) -> Saved:
+    before, after = snapshot(target), snapshot(wanted)
+    fields = [name for name in TRACKED if before[name] != after[name]]
+    if not fields:
+        return Saved(target, Outcome.EXISTS)
+    proposal = Memory(
+        **from_snapshot(after | {"state": State.PENDING}),
+        source=change.by.source,
+        conversation=wanted.conversation,
+        intent=Intent.EDIT if wanted.in_use else Intent.RETIRE,
+        target=target,
+        amendment={name: after[name] for name in fields},
+    )
+    prepare(proposal, by=change.by)
+    for earlier in target.proposals.open_to(change.by.user).filter(state__in=(State.PENDING, State.REJECTED)):
+        if earlier.amendment == proposal.amendment:
+            return Saved(earlier, Outcome.EXISTS if earlier.state == State.PENDING else Outcome.DECLINED)
+    change.add([proposal], Action.PROPOSED)
+    return Saved(proposal, Outcome.PROPOSED)

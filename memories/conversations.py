@@ -1,0 +1,125 @@
+"""Which conversation and workspace a request belongs to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories import workspaces
+from memories.actors import Actor
+from memories.errors import NotFound
+from memories.history import Change, locked
+from memories.models import Conversation, Evidence, Kind, Revision, State, Workspace
+from memories.places import Place, folder_key
+from memories.scope import Scope
+
+
+@dataclass(frozen=True)
+class Context:
+    """A place as the hub knows it. The conversation and workspace are None until they are stored."""
+
+    by: Actor
+    place: Place
+    conversation: Conversation | None = None
+    workspace: Workspace | None = None
+    parent: Conversation | None = None
+
+    @property
+    def enabled(self) -> bool:
+        return self.by.profile.enabled and (self.workspace is None or self.workspace.enabled)
+
+    @property
+    def scope(self) -> Scope:
+        workspace_id = self.workspace.pk if self.workspace else None
+        conversation_id = self.conversation.pk if self.conversation else None
+        return Scope(self.by.profile, self.by.user, workspace_id, conversation_id)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Names the conversation even before it is stored."""
+        return self.by.profile.uid, self.by.user.pk, self.place.session, self.place.created_at, self.place.cwd
+
+
+def find(place: Place, *, by: Actor) -> Context:
+    """Reads only."""
+    conversation = _stored(by, place.session, place.created_at, place.cwd)
+    if conversation and (conversation.workspace or not place.cwd):
+        return Context(by, place, conversation, conversation.workspace)
+    parent = _stored(by, place.parent)
+    if parent and parent.bound:
+        return Context(by, place, conversation, parent.workspace, parent)
+    project = workspaces.project_at(place, by=by)
+    return Context(by, place, conversation, project and workspaces.find(project, by=by), parent)
+
+
+def enter(context: Context, **updates: Any) -> Context:
+    """Stores the conversation and workspace if they are new, and sets `updates` on the conversation."""
+    by, place, parent = context.by, context.place, context.parent
+    conversation, workspace = context.conversation, context.workspace
+    bound = bool(parent and parent.bound)
+    if not (conversation and conversation.workspace_id) and not bound:
+        project = workspaces.project_at(place, by=by)
+        workspace = project and workspaces.ensure(project, by=by)
+    if not place.session:
+        return Context(by, place, None, workspace)
+    created = False
+    if conversation is None:
+        inherited = parent.section_id if parent and not place.subagent else None
+        first = {"workspace": workspace, "bound": bound, "parent": parent, "section_id": inherited}
+        conversation, created = by.profile.conversations.get_or_create(
+            user=by.user,
+            session=place.session,
+            session_created=place.created_at,
+            cwd=place.cwd,
+            defaults={**first, "subagent": place.subagent, **updates},
+        )
+    if not created:
+        updates["active_at"] = timezone.now()
+        if workspace and not conversation.workspace_id:
+            updates["workspace"] = conversation.workspace = workspace
+        Conversation.objects.filter(pk=conversation.pk).update(**updates)
+    return Context(by, place, conversation, workspace, parent)
+
+
+def bind(conversation: Conversation, workspace: Workspace, *, by: Actor) -> None:
+    """From now on the conversation reads and writes this workspace's memories."""
+    _require_own(conversation, by)
+    if workspace.profile_id != by.profile.pk:
+        raise NotFound(_("This workspace no longer exists."))
+    conversation.workspace, conversation.bound = workspace, True
+    conversation.save(update_fields=["workspace", "bound"])
+
+
+def delete(conversation: Conversation, *, by: Actor) -> None:
+    """Deletes its turns, recalls and quotes. Memories stay, but its ephemeral ones go to the trash."""
+    by.require_person()
+    _require_own(conversation, by)
+    # Not writing(): a read-only member's conversations are their own too.
+    with locked(by.profile) as revision:
+        for memory in conversation.memories.filter(kind=Kind.EPHEMERAL):
+            Change(by, revision).update(memory, Revision.Action.TRASHED, state=State.TRASHED)
+        Evidence.objects.filter(turn__conversation=conversation).delete()
+        conversation.delete()
+
+
+def _stored(by: Actor, session: str, created_at: int = 0, cwd: str = "") -> Conversation | None:
+    if not session:
+        return None
+    same_id = by.profile.conversations.filter(user=by.user, session=session)
+    # Ids repeat. Without a creation time, another folder is the only sign of another session.
+    candidates = [
+        conversation
+        for conversation in same_id.select_related("workspace", "section").defer("section__parts")
+        if (conversation.session_created == created_at if created_at else _may_be_at(conversation, cwd))
+    ]
+    return max(candidates, key=lambda conversation: conversation.pk, default=None)
+
+
+def _may_be_at(conversation: Conversation, cwd: str) -> bool:
+    return not cwd or not conversation.cwd or folder_key(conversation.cwd) == folder_key(cwd)
+
+
+def _require_own(conversation: Conversation, by: Actor) -> None:
+    if (conversation.profile_id, conversation.user_id) != (by.profile.pk, by.user.pk):
+        raise NotFound(_("There is no such conversation."))

@@ -1,0 +1,148 @@
+"""The one way to write: under the profile's lock, with a revision and a record of what changed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories import section_store
+from memories.actors import Actor
+from memories.errors import Forbidden, NotFound
+from memories.models import Memory, Profile, Revision
+from memories.validation import prepare
+
+TRACKED = (
+    "text",
+    "title",
+    "tags",
+    "cues",
+    "kind",
+    "state",
+    "priority",
+    "workspace_id",
+    "pinned",
+    "sensitive",
+    "expires_at",
+)
+# Bulk work commits this many at a time, so that other writers get their turn.
+BATCH = 200
+
+_open_change: ContextVar["Change | None"] = ContextVar("open_change", default=None)
+
+
+def snapshot(memory: Memory) -> dict[str, Any]:
+    values = {name: getattr(memory, name) for name in TRACKED}
+    return values | {"expires_at": memory.expires_at and memory.expires_at.isoformat()}
+
+
+def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:
+    """The values as a memory's fields take them."""
+    if values.get("expires_at"):
+        return values | {"expires_at": datetime.fromisoformat(values["expires_at"])}
+    return values
+
+
+@dataclass
+class Change:
+    """One transaction's writes. They share a revision number, by which they can be undone."""
+
+    by: Actor
+    revision: int
+
+    def reload(self, memory: Memory) -> Memory:
+        """The memory as it is now that nobody else can change it."""
+        rows = Memory.objects.filter(profile=self.by.profile).open_to(self.by.user)
+        if (current := rows.filter(pk=memory.pk).first()) is None:
+            raise NotFound(_("There is no memory #%(number)d.") % {"number": memory.number})
+        return current
+
+    def add(self, memories: Sequence[Memory], action: str) -> None:
+        """Stores new memories that `prepare` has passed. Those without a number get the next ones."""
+        profile = Profile.objects.filter(pk=self.by.profile.pk)
+        last = max([profile.values_list("last_number", flat=True).get(), *(m.number or 0 for m in memories)])
+        for memory in memories:
+            if not memory.number:
+                memory.number = last = last + 1
+            memory.profile, memory.revision = self.by.profile, self.revision
+        profile.update(last_number=last)
+        Memory.objects.bulk_create(memories)
+        Revision.objects.bulk_create(
+            self.record(action, None, snapshot(memory), memory=memory, always_on=_is_standing(memory))
+            for memory in memories
+        )
+
+    def update(self, memory: Memory, action: str, /, **changes: Any) -> Memory:
+        """Applies the changes to a memory from `reload`. Where nothing differs, nothing is recorded."""
+        before, was_standing = snapshot(memory), _is_standing(memory)
+        for name, value in changes.items():
+            setattr(memory, name, value)
+        prepare(memory, by=self.by)
+        after = snapshot(memory)
+        if after == before:
+            return memory
+        memory.revision, memory.updated_at = self.revision, timezone.now()
+        # Use counts move without the profile's lock, so a whole-row save could lose some.
+        derived = ("fingerprint", "always_on", "owner", "conversation", "revision", "updated_at")
+        memory.save(update_fields=(*TRACKED, *derived))
+        always_on = was_standing or _is_standing(memory)
+        self.record(action, before, after, memory=memory, always_on=always_on).save()
+        if memory.sensitive and not before["sensitive"]:
+            section_store.remove(memory)
+        return memory
+
+    def record(self, action: str, before: Any, after: Any, **fields: Any) -> Revision:
+        return Revision(
+            profile=self.by.profile,
+            number=self.revision,
+            user=self.by.user,
+            source=self.by.source,
+            action=action,
+            before=before,
+            after=after,
+            **fields,
+        )
+
+
+@contextmanager
+def locked(profile: Profile) -> Iterator[int]:
+    """A transaction that holds the profile's row and yields its next revision.
+
+    Revisions therefore commit in order, which lets an index catch up from the last one it saw.
+    """
+    with transaction.atomic():
+        row = Profile.objects.filter(pk=profile.pk)
+        if not row.update(revision=F("revision") + 1):
+            raise NotFound(_("This profile no longer exists."))
+        revision = row.values_list("revision", flat=True).get()
+        yield revision
+    profile.revision = max(profile.revision, revision)
+
+
+@contextmanager
+def writing(by: Actor) -> Iterator[Change]:
+    """Opens a change, or joins the one that this actor has open: several actions then undo as one."""
+    by.require_editor()
+    if not by.is_person and not by.profile.enabled:
+        raise Forbidden(_("Memory is switched off for this profile."), code="switched_off")
+    if (change := _open_change.get()) and change.by == by:
+        with transaction.atomic():
+            yield change
+        return
+    with locked(by.profile) as revision:
+        change = Change(by, revision)
+        opened = _open_change.set(change)
+        try:
+            yield change
+        finally:
+            _open_change.reset(opened)
+
+
+def _is_standing(memory: Memory) -> bool:
+    return memory.always_on and memory.in_use

@@ -1,0 +1,98 @@
+"""Profiles, their settings and their members."""
+
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from memories import section_store
+from memories.actors import Actor
+from memories.errors import Conflict, Invalid, NotFound
+from memories.history import locked
+from memories.models import Membership, PersonaFile, Profile, Role, User
+from memories.text import storable
+from memories.validation import check_fields
+
+DEFAULT = "default"
+LOCAL_USERNAME = "local"
+
+
+def local_user() -> User:
+    """Whoever runs commands on this computer. The first call creates them and the default profile."""
+    superusers = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
+    if user := superusers.first():
+        return user
+    try:
+        with transaction.atomic():
+            user = User.objects.create_superuser(LOCAL_USERNAME)
+            if not Profile.objects.filter(name=DEFAULT).exists():
+                create(DEFAULT, owner=user)
+    except IntegrityError:
+        # Another process got there first, or someone has since taken this user's rights away.
+        return User.objects.get(username=LOCAL_USERNAME)
+    return user
+
+
+@transaction.atomic
+def create(name: str, *, owner: User) -> Profile:
+    profile = Profile(name=storable(name).strip())
+    check_fields(profile)
+    profile.save()
+    Membership.objects.create(profile=profile, user=owner, role=Role.OWNER)
+    PersonaFile.objects.bulk_create(PersonaFile(profile=profile, name=name) for name in PersonaFile.Name)
+    return profile
+
+
+def configure(*, by: Actor, **changes: Any) -> Profile:
+    """Changes the profile's name or settings."""
+    by.require_person()
+    by.require_owner()
+    if unknown := changes.keys() - {"name", *Profile.setting_names()}:
+        raise Invalid(_("There is no such setting."), field=min(unknown))
+    with locked(by.profile):
+        profile = Profile.objects.get(pk=by.profile.pk)
+        for name, value in changes.items():
+            setattr(profile, name, value)
+        check_fields(profile)
+        profile.save()
+    by.profile.refresh_from_db()
+    if not profile.enabled:
+        section_store.clear_bridge_cache()
+    return by.profile
+
+
+def delete(*, by: Actor) -> None:
+    by.require_person()
+    by.require_owner()
+    with locked(by.profile):
+        Profile.objects.filter(pk=by.profile.pk).delete()
+    section_store.clear_bridge_cache()
+
+
+def set_member(username: str, role: str, *, by: Actor) -> Membership:
+    """Adds a member or changes their role."""
+    by.require_person()
+    by.require_owner()
+    if role not in Role.values:
+        raise Invalid(_("Choose owner, editor or viewer."), field="role")
+    if (user := User.objects.filter(username=storable(username), is_active=True).first()) is None:
+        raise NotFound(_("There is no user called %(name)s.") % {"name": username}, field="username")
+    with locked(by.profile):
+        membership, _created = by.profile.memberships.update_or_create(user=user, defaults={"role": role})
+        _require_an_owner(by.profile)
+    return membership
+
+
+def remove_member(user: User, *, by: Actor) -> None:
+    """Their tokens go with the membership. Anyone may leave."""
+    by.require_person()
+    if user != by.user:
+        by.require_owner()
+    with locked(by.profile):
+        by.profile.memberships.filter(user=user).delete()
+        _require_an_owner(by.profile)
+
+
+def _require_an_owner(profile: Profile) -> None:
+    if not profile.memberships.filter(role=Role.OWNER).exists():
+        raise Conflict(_("A profile needs at least one owner."))
