@@ -14,11 +14,12 @@ CLOSING = "</memoryhub-notes>"
 TITLE_CHARS = 30
 
 _FRAME_TAG = re.compile(r"[<＜](?=[\W_]{0,20}memoryhub)", re.IGNORECASE)
+_ENTRY_START = re.compile(r"(?<=[\n\r\u2028\u2029])[ \t]{0,8}- #(?=\d)")
 
 
 def contained(text: str) -> str:
-    """Indents later lines, so that none can pass for another entry, and breaks up our own tags."""
-    return "\n  ".join(_FRAME_TAG.sub("‹", text).splitlines())
+    """Breaks up our own tags, and any later line that could pass for another entry. The rest is literal."""
+    return _ENTRY_START.sub("  > - #", _FRAME_TAG.sub("‹", text))
 
 
 def line(memory: Memory, zone: ZoneInfo, text: str | None = None) -> str:
@@ -46,3 +47,8 @@ def short_title(memory: Memory) -> str:
 def frame(lines: Iterable[str]) -> str:
     body = "\n".join(lines)
     return f"{OPENING}\n{body}\n{CLOSING}" if body else ""
+
+
+def notice(text: str) -> str:
+    """Word from the hub itself. It has a tag of its own because a note must not be able to imitate it."""
+    return f"<memoryhub-notice>\n{text}\n</memoryhub-notice>"

@@ -1,0 +1,107 @@
+"""What the holder of a token may read and change from a given place. The API and the tools share it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from memories import actions, conversations, recall
+from memories.actions import Outcome, Saved
+from memories.conversations import Context
+from memories.errors import Forbidden, Invalid, NotFound
+from memories.models import Kind, Memory, State
+from memories.search import Match, search, similar
+from memories.validation import expiry_after
+
+
+class Noted(NamedTuple):
+    saved: Saved
+    similar: list[Memory]
+
+
+def note(text: str, context: Context, *, ttl_days: float | None = None, **fields: Any) -> Noted:
+    _require_writable(context)
+    if fields.get("kind") == Kind.PROJECT and not (context.place.cwd or context.workspace):
+        raise Invalid(_("A project memory needs the folder of its project."), field="cwd")
+    context = conversations.enter(context)
+    saved = actions.remember(
+        text,
+        by=context.by,
+        workspace=context.workspace,
+        conversation=context.conversation,
+        expires_at=expiry_after(ttl_days),
+        **fields,
+    )
+    if saved.outcome in (Outcome.EXISTS, Outcome.DECLINED) or not context.enabled:
+        return Noted(saved, [])
+    alike = similar(context.scope, saved.memory.text, exclude=[saved.memory.number])
+    return Noted(saved, [match.memory for match in alike])
+
+
+def find(query: str, context: Context, *, limit: int, all_workspaces: bool = False) -> list[Match]:
+    """Best first. An empty query lists the newest."""
+    if all_workspaces and not context.by.profile.search_all_workspaces:
+        raise Forbidden(_("This profile keeps each search within its own workspace."), field="scope")
+    if not context.enabled:
+        return []
+    scope = replace(context.scope, all_workspaces=all_workspaces)
+    if query.strip():
+        return search(scope, query, limit=limit)
+    newest = Memory.objects.within(scope).select_related("workspace").order_by("-number")
+    return [Match(memory, 0.0) for memory in newest[:limit]]
+
+
+def read(number: int, context: Context) -> Memory:
+    """A memory that recall could bring here, or already has."""
+    if not context.enabled:
+        raise _switched_off()
+    return _reachable(number, context, retired_too=False)
+
+
+def update(number: int, context: Context, **changes: Any) -> Saved:
+    _require_writable(context)
+    memory = _reachable(number, context, retired_too=context.by.is_person)
+    if "ttl_days" in changes:
+        changes["expires_at"] = expiry_after(changes.pop("ttl_days"))
+    if changes.get("kind", memory.kind) != memory.kind:
+        context = conversations.enter(context)
+        changes["workspace"] = context.workspace
+        if changes["kind"] == Kind.EPHEMERAL:
+            changes["conversation"] = context.conversation
+    return actions.edit(memory, by=context.by, **changes)
+
+
+def forget(number: int, context: Context) -> Saved:
+    return update(number, context, state=State.TRASHED)
+
+
+def _reachable(number: int, context: Context, *, retired_too: bool) -> Memory:
+    by, place = context.by, context.place
+    rows = by.profile.memories.open_to(by.user).filter(number=number).select_related("workspace")
+    if retired_too:
+        rows = rows.without_amendments().filter(sensitive=False)
+        rows = rows.exclude(state__in=(State.PENDING, State.REJECTED))
+    else:
+        rows = rows.injectable()
+    memory = rows.placed_in(context.scope).first()
+    # A script that names no place works by number across the profile.
+    anywhere = not (place.session or place.cwd)
+    if memory is None and (anywhere or _was_shown(number, context)):
+        memory = rows.exclude(workspace__enabled=False).first()
+    if memory is None:
+        raise NotFound(_("There is no memory #%(number)d here.") % {"number": number}, field="number")
+    return memory
+
+
+def _was_shown(number: int, context: Context) -> bool:
+    return any(earlier.told.get(str(number)) for earlier in recall.earlier_recalls(context))
+
+
+def _require_writable(context: Context) -> None:
+    context.by.require_editor()
+    if not context.enabled and not context.by.is_person:
+        raise _switched_off()
+
+
+def _switched_off() -> Forbidden:
+    return Forbidden(_("Memory is switched off here."), code="switched_off")

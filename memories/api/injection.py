@@ -1,0 +1,116 @@
+from typing import Any
+
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from memories import conversations, recall, section, workspaces
+from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, or_error
+from memories.conversations import Context
+from memories.errors import Invalid
+from memories.models import Kind
+
+router = Router(tags=["injection"])
+
+
+class SectionOut(BaseModel):
+    id: str
+    name: str
+    order: int
+    text: str
+
+
+class RecallIn(PlaceIn):
+    message: Text
+    shown: list[Text] | None = Field(
+        None, max_length=10_000, description="Ids of earlier recalls still in context. Without it, all are."
+    )
+    section: SessionId = Field("", description="The id of the section that the model has, or `none`.")
+    turn: Number | None = None
+
+
+class PickOut(BaseModel):
+    number: int
+    text: str
+    kind: Kind
+    score: float
+
+
+class RecallOut(BaseModel):
+    id: str
+    text: str
+    summary: str
+    memories: list[PickOut]
+
+
+class BindingIn(PlaceIn):
+    name: Text = Field(description="A workspace's name or alias.")
+
+
+class ConversationOut(BaseModel):
+    profile: str
+    enabled: bool
+    workspace: str | None
+    last_recall: list[int]
+    pending: int
+    text: str
+
+
+@router.get("/section", response=or_error(SectionOut))
+def get_section(request: TokenRequest, query: Query[PlaceIn]) -> Any:
+    """The system-prompt text. For one session it stays the same, byte for byte."""
+    found = section.for_conversation(query.context(request.auth))
+    return {"id": found.id, "name": section.NAME, "order": section.ORDER, "text": found.text}
+
+
+@router.post("/recall", response=or_error(RecallOut))
+def post_recall(request: TokenRequest, body: RecallIn) -> Any:
+    """What to append to this message: notices of changes, and the few memories that it needs."""
+    answer = recall.recall(
+        body.message,
+        body.context(request.auth),
+        shown=body.shown,
+        section_id=body.section,
+        turn_number=body.turn,
+    )
+    picks = [
+        {"number": pick.memory.number, "text": pick.text, "kind": pick.memory.kind, "score": pick.score}
+        for pick in answer.picks
+    ]
+    return {"id": answer.id, "text": answer.text, "summary": answer.summary, "memories": picks}
+
+
+@router.get("/conversation", response=or_error(ConversationOut))
+def get_conversation(request: TokenRequest, query: Query[PlaceIn]) -> Any:
+    return _conversation_out(conversations.enter(query.context(request.auth)))
+
+
+@router.put("/conversation/workspace", response=or_error(ConversationOut))
+def bind_conversation(request: TokenRequest, body: BindingIn) -> Any:
+    workspace = workspaces.named(body.name, by=request.auth)
+    conversation = conversations.enter(body.context(request.auth)).conversation
+    if conversation is None:
+        raise Invalid("Name the conversation to bind.", field="session")
+    conversations.bind(conversation, workspace, by=request.auth)
+    return _conversation_out(body.context(request.auth))
+
+
+def _conversation_out(context: Context) -> dict[str, Any]:
+    by, conversation = context.by, context.conversation
+    last = conversation and conversation.recalls.of_messages().exclude(told={}).order_by("pk").last()
+    numbers = sorted(last.memories.values_list("number", flat=True)) if last else []
+    pending = by.profile.memories.open_to(by.user).pending().count()
+    workspace = context.workspace and context.workspace.name
+    lines = [
+        f"Profile: {by.profile.name}" + ("" if context.enabled else " (memory is switched off)"),
+        f"Workspace: {workspace or 'none'}",
+        f"Last recall: {', '.join(f'#{number}' for number in numbers) or 'nothing yet'}",
+        f"Proposals waiting: {pending}",
+    ]
+    return {
+        "profile": by.profile.name,
+        "enabled": context.enabled,
+        "workspace": workspace,
+        "last_recall": numbers,
+        "pending": pending,
+        "text": "\n".join(lines),
+    }

@@ -1,0 +1,90 @@
+"""What the routes have in common: the place of a request, a memory's fields, and errors."""
+
+from dataclasses import fields
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from django.http import HttpRequest
+from ninja.responses import codes_4xx
+from pydantic import BaseModel, BeforeValidator, Field
+
+from memories import conversations, limits
+from memories.actors import Actor
+from memories.conversations import Context
+from memories.models import Kind, Memory, Priority, State
+from memories.places import Place
+from memories.text import storable
+
+
+def _storable(value: object) -> object:
+    return storable(value) if isinstance(value, str) else value
+
+
+def _or_empty(value: object) -> object:
+    return "" if value is None else _storable(value)
+
+
+Text = Annotated[str, BeforeValidator(_storable)]
+SessionId = Annotated[str, Field(max_length=limits.SESSION_CHARS), BeforeValidator(_or_empty)]
+Location = Annotated[str, Field(max_length=limits.PATH_BYTES), BeforeValidator(_or_empty)]
+Number = Annotated[int, Field(ge=0, le=limits.NUMBER)]
+TtlDays = Annotated[float, Field(ge=0, le=limits.TTL_DAYS, description="Days until it expires; 0 is never.")]
+Writer = Literal["user", "agent"]
+
+
+class TokenRequest(HttpRequest):
+    auth: Actor
+
+
+class PlaceIn(BaseModel):
+    session: SessionId = Field("", description="DSH's session id.")
+    cwd: Location = Field("", description="The folder that the session started in, as an absolute path.")
+    created_at: int = Field(0, ge=0, lt=2**53, description="When DSH created the session, in epoch ms.")
+    parent: SessionId = Field("", description="The session that this one was forked or delegated from.")
+    subagent: bool = False
+    git_root: Location | None = Field(
+        None, description="The top of the checkout, or empty for none. Without it, a local hub looks."
+    )
+    git_main: Location = Field("", description="The top of the main checkout, for a linked worktree.")
+    git_remote: Location = ""
+
+    def context(self, by: Actor) -> Context:
+        place = Place(**{field.name: getattr(self, field.name) for field in fields(Place)})
+        return conversations.find(place, by=by)
+
+
+class MemoryOut(BaseModel):
+    number: int
+    text: str
+    title: str
+    kind: Kind
+    state: State
+    priority: Priority
+    tags: list[str]
+    cues: list[str]
+    workspace: str | None
+    pinned: bool
+    sensitive: bool
+    source: str
+    expires_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    message: str
+
+
+class ErrorOut(BaseModel):
+    error: ErrorDetail
+
+
+def memory_out(memory: Memory) -> dict[str, Any]:
+    values = {name: getattr(memory, name) for name in MemoryOut.model_fields}
+    return values | {"workspace": memory.workspace and memory.workspace.name}
+
+
+def or_error(schema: Any, *statuses: int) -> dict[Any, Any]:
+    """A route's `response=`: the schema for success (200 unless given), and the error for every 4xx."""
+    return {**dict.fromkeys(statuses or (200,), schema), codes_4xx | {413, 422}: ErrorOut}

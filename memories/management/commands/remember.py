@@ -1,0 +1,45 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from memories import actions, conversations
+from memories.actors import Actor
+from memories.commands import ProfileCommand
+from memories.models import Kind, Priority
+from memories.places import Place
+from memories.reports import describe_save
+from memories.validation import expiry_after
+
+
+class Command(ProfileCommand):
+    help = "Save a memory."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("text")
+        kinds = [kind for kind in Kind.values if kind != Kind.EPHEMERAL]
+        parser.add_argument("--kind", choices=kinds, help="default: project with --cwd, otherwise general")
+        parser.add_argument("--cwd", type=Path, metavar="FOLDER", help="the project; default: this folder")
+        parser.add_argument("--title", default="")
+        parser.add_argument("--tag", action="append", default=[], help="may be repeated")
+        parser.add_argument("--cue", action="append", default=[], help="a request that it should come up for")
+        parser.add_argument("--priority", choices=Priority.values, default=Priority.MEDIUM)
+        parser.add_argument("--ttl-days", type=float, metavar="DAYS", help="let it expire")
+
+    def act(self, by: Actor, **options: Any) -> None:
+        workspace = None
+        if options["cwd"] or options["kind"] == Kind.PROJECT:
+            place = Place(cwd=str(Path(options["cwd"] or ".").resolve()))
+            workspace = conversations.enter(conversations.find(place, by=by)).workspace
+        saved = actions.remember(
+            options["text"],
+            by=by,
+            kind=options["kind"],
+            workspace=workspace,
+            title=options["title"],
+            tags=options["tag"],
+            cues=options["cue"],
+            priority=options["priority"],
+            expires_at=expiry_after(options["ttl_days"]),
+        )
+        self.stdout.write(describe_save(saved))

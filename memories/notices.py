@@ -1,0 +1,119 @@
+"""What has changed since a conversation's model was told, in words for that model."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memories import framing, section, stamps
+from memories.models import Kind, Memory, Section, State
+from memories.scope import Scope
+from memories.section_store import HEADINGS
+from memories.stamps import Told
+
+# SQLite takes a limited number of parameters in one statement.
+NUMBERS_PER_QUERY = 5000
+
+
+@dataclass
+class Notices:
+    texts: list[str] = field(default_factory=list)
+    told: Told = field(default_factory=dict)
+    # Those whose text is included.
+    memories: list[Memory] = field(default_factory=list)
+
+    def add(self, key: int | str, stamp: str, text: str) -> None:
+        self.texts.append(text)
+        self.told[str(key)] = stamp
+
+    def extend(self, more: "Notices") -> None:
+        self.texts += more.texts
+        self.told |= more.told
+        self.memories += more.memories
+
+    def show(self, memory: Memory, lead: str, scope: Scope) -> None:
+        self.add(
+            memory.number, stamps.of_memory(memory), f"{lead}\n{framing.line(memory, scope.profile.zone)}"
+        )
+        self.memories.append(memory)
+
+    def withdraw(self, number: int, how: str = "was withdrawn") -> None:
+        self.add(number, stamps.WITHDRAWN, f"Memory #{number} {how}. Do not rely on it any more.")
+
+
+def since(told: Told, prompt: Section | None, scope: Scope) -> Notices:
+    """`told` is all that the model has in context. Without a `prompt`, standing text is not our concern."""
+    notices = Notices()
+    # Only what was written after the section can differ from it, unless the workspace is another one.
+    same_place = prompt is not None and prompt.workspace_id == scope.workspace_id
+    revision = prompt.revision if prompt and same_place else 0
+    if prompt and scope.profile.revision > revision:
+        _changed_files(notices, told, scope, revision)
+    _changed_memories(notices, told, scope, revision, prompt)
+    if prompt and (notices.texts or not same_place or _always_on_changed(scope, revision)):
+        known = told | notices.told
+        for memory in section.always_on(scope).lines:
+            if known.get(str(memory.number)) != stamps.of_memory(memory):
+                notices.show(memory, "The user has a new always-on memory. Apply it from now on:", scope)
+    return notices
+
+
+def _changed_files(notices: Notices, told: Told, scope: Scope, revision: int) -> None:
+    for file in scope.profile.persona_files.filter(revision__gt=revision):
+        stamp, heading = stamps.of_text(file.text), HEADINGS[file.name]
+        if stamp == told.get(file.name, stamps.WITHDRAWN):
+            continue
+        if file.text:
+            lead = f"“{heading}” now reads as follows. Apply it in place of any earlier version."
+            notices.add(file.name, stamp, f"{lead}\n\n{framing.contained(file.text)}")
+        else:
+            notices.add(file.name, stamp, f"“{heading}” is now empty. Earlier versions no longer apply.")
+
+
+def _changed_memories(
+    notices: Notices, told: Told, scope: Scope, revision: int, prompt: Section | None
+) -> None:
+    known = {int(key): stamp for key, stamp in told.items() if key.isdigit()}
+    numbers = list(known)[-NUMBERS_PER_QUERY:]
+    if not numbers:
+        return
+    rows = scope.profile.memories.filter(number__in=numbers).select_related("workspace")
+    for memory in rows.filter(Q(revision__gt=revision) | Q(expires_at__lte=timezone.now())):
+        stamp = known[memory.number]
+        in_prompt = prompt is not None and prompt.told.get(str(memory.number)) == stamp
+        _compare(notices, memory, stamp, scope, in_prompt=in_prompt)
+    if scope.profile.revision > revision:
+        erased = scope.profile.tombstones.filter(revision__gt=revision, number__in=numbers)
+        for number in erased.values_list("number", flat=True):
+            if known[number] != stamps.WITHDRAWN:
+                notices.withdraw(number)
+
+
+def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, in_prompt: bool) -> None:
+    usable = memory.in_use and not memory.expired and not memory.sensitive
+    usable &= memory.owner_id in (None, scope.user.pk)
+    here = _is_here(memory, scope)
+    # One from elsewhere may have been asked for by name. One in the prompt was there as this workspace's.
+    if usable and (here or not in_prompt):
+        if stamp == (stamps.of_title(memory) if stamps.is_title(stamp) else stamps.of_memory(memory)):
+            return
+        if here:
+            notices.show(memory, f"Memory #{memory.number} has changed. It now reads:", scope)
+            return
+    if stamp == stamps.WITHDRAWN:
+        return
+    successor = memory.state == State.REPLACED and memory.proposals.within(scope).order_by("number").last()
+    notices.withdraw(memory.number, f"was replaced by #{successor.number}" if successor else "was withdrawn")
+    if successor:
+        notices.show(successor, "Its replacement:", scope)
+
+
+def _is_here(memory: Memory, scope: Scope) -> bool:
+    if memory.kind == Kind.EPHEMERAL:
+        return memory.conversation_id == scope.conversation_id
+    return memory.workspace_id in (None, scope.workspace_id)
+
+
+def _always_on_changed(scope: Scope, revision: int) -> bool:
+    changes = scope.profile.revisions.filter(always_on=True, number__gt=revision)
+    return scope.profile.revision > revision and changes.exists()

@@ -1,0 +1,143 @@
+"""One message's recall: gather what the model already has, choose, and then record."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import F, Q
+from django.utils.translation import gettext as _
+
+from memories import conversations, deferred, framing, notices, remember_request, section, stamps
+from memories.actors import Actor
+from memories.choosing import Pick, choose
+from memories.conversations import Context
+from memories.errors import NotFound
+from memories.history import locked
+from memories.masking import masked_start
+from memories.models import Dismissal, Memory, Recall
+from memories.models.conversation import new_uid
+from memories.notices import Notices
+from memories.stamps import Told
+from memories.text import byte_size
+
+KEPT_MESSAGE_CHARS = 500
+
+
+@dataclass
+class Answer:
+    id: str = field(default_factory=new_uid)
+    text: str = ""
+    summary: str = ""
+    picks: list[Pick] = field(default_factory=list)
+
+
+def recall(
+    message: str,
+    context: Context,
+    *,
+    shown: Collection[str] | None = None,
+    section_id: str = "",
+    turn_number: int | None = None,
+) -> Answer:
+    """`shown` names the earlier recalls that are still in the model's context; None means all of them."""
+    if not context.enabled:
+        return Answer()
+    prompt = section.adopt(section_id, context) if section_id else section.stored(context)
+    told: Told = dict(prompt.told) if prompt else {}
+    in_context = {key for key, stamp in told.items() if not stamps.is_title(stamp)}
+    for earlier in earlier_recalls(context, shown):
+        told |= earlier.told
+        # Compaction may have dropped a tool's result without our knowing, so that one may come up again.
+        in_context |= set() if earlier.by_tool else earlier.told.keys()
+
+    news = Notices()
+    if not context.place.subagent and (request := remember_request.parse(message)):
+        news = remember_request.carry_out(request, context, turn_number=turn_number)
+        context = conversations.find(context.place, by=context.by)
+    news.extend(notices.since(told | news.told, prompt, context.scope))
+
+    previous = context.conversation.last_message if context.conversation else ""
+    numbers = frozenset(int(key) for key in in_context | news.told.keys() if key.isdigit())
+    choice = choose(context.scope, message, previous=previous, shown=numbers)
+    blocks = [framing.notice("\n\n".join(news.texts))] if news.texts else []
+    text = "\n".join(filter(None, [*blocks, notes(choice.picks, context.by)]))
+
+    picked = [pick.memory for pick in choice.picks]
+    row = Recall(
+        turn_number=turn_number,
+        message=masked_start(message, KEPT_MESSAGE_CHARS),
+        told=news.told | _stamped(picked),
+        size=byte_size(text),
+        trace=choice.trace,
+    )
+    _record(row, context, used=picked, mentioned=news.memories)
+    return Answer(row.uid, text, _summary(picked, news), choice.picks)
+
+
+def notes(picks: Sequence[Pick], by: Actor) -> str:
+    return framing.frame(framing.line(pick.memory, by.profile.zone, pick.text) for pick in picks)
+
+
+def record_tool_use(memories: Sequence[Memory], context: Context, *, read: bool) -> None:
+    """Notes what a tool showed the model, so that it hears of later changes."""
+    if memories:
+        row = Recall(by_tool=True, told=_stamped(memories))
+        _record(row, context, used=memories if read else [], mentioned=memories)
+
+
+def earlier_recalls(context: Context, shown: Collection[str] | None = None) -> list[Recall]:
+    """Oldest first, with only `told` and `by_tool` loaded."""
+    waiting = deferred.unwritten(context.key, Recall)
+    own = Q(conversation=context.conversation) if context.conversation else Q(pk__in=[])
+    # A fork's context holds recalls that belong to its parent.
+    wanted = own if shown is None else (own & Q(by_tool=True)) | Q(uid__in=shown, user=context.by.user)
+    rows = Recall.objects.filter(wanted).exclude(told={}).only("profile_id", "told", "by_tool")
+    stored = sorted((row for row in rows if row.profile_id == context.by.profile.pk), key=lambda row: row.pk)
+    return stored + [row for row in waiting if shown is None or row.by_tool or row.uid in shown]
+
+
+def dismiss(recall: Recall, memory: Memory, *, by: Actor) -> Dismissal:
+    """Marks a recall as unhelpful: the memory stops coming up for this member's messages like that one."""
+    by.require_person()
+    own = (recall.profile_id, recall.user_id) == (by.profile.pk, by.user.pk)
+    if not own or not recall.message or not recall.memories.contains(memory):
+        raise NotFound(_("This recall did not bring up that memory."))
+    with locked(by.profile):
+        return by.profile.dismissals.get_or_create(user=by.user, memory=memory, message=recall.message)[0]
+
+
+def _stamped(memories: Sequence[Memory]) -> Told:
+    return {str(memory.number): stamps.of_memory(memory) for memory in memories}
+
+
+def _record(row: Recall, context: Context, *, used: Sequence[Memory], mentioned: Sequence[Memory]) -> None:
+    def write() -> None:
+        if used:
+            counter = "read_count" if row.by_tool else "recall_count"
+            counted = Memory.objects.filter(pk__in=[memory.pk for memory in used])
+            counted.update(last_used_at=row.at, **{counter: F(counter) + 1})
+        if not context.place.session:
+            return
+        updates = {} if row.by_tool else {"last_message": row.message}
+        conversation = conversations.enter(context, **updates).conversation
+        assert conversation
+        row.pk, row.profile, row.user, row.conversation = (
+            None,
+            context.by.profile,
+            context.by.user,
+            conversation,
+        )
+        row.save(force_insert=True)
+        link = Recall.memories.through
+        link.objects.bulk_create(link(recall=row, memory=memory) for memory in {*used, *mentioned})
+
+    deferred.write(write, key=context.key, row=row)
+
+
+def _summary(picked: Sequence[Memory], news: Notices) -> str:
+    parts = []
+    if picked:
+        parts.append("recalled " + ", ".join(f"#{memory.number}" for memory in picked))
+    if news.texts:
+        subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told)
+        parts.append(f"news of {subjects}" if subjects else "could not save")
+    return "MemoryHub: " + "; ".join(parts) if parts else ""

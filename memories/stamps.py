@@ -1,0 +1,28 @@
+"""Short digests of what a model was told, by which a later change shows."""
+
+from memories import framing
+from memories.models import Memory
+from memories.text import digest
+
+# From a memory's number or a persona file's name to its stamp.
+Told = dict[str, str]
+
+WITHDRAWN = ""
+_TITLE_ONLY = "title:"
+
+
+def of_memory(memory: Memory) -> str:
+    """Tags, cues and priority are left out: the model is never shown them."""
+    return of_text(digest(memory.text, memory.title, memory.state, memory.kind, memory.always_on))
+
+
+def of_title(memory: Memory) -> str:
+    return _TITLE_ONLY + of_text(framing.short_title(memory))
+
+
+def of_text(text: str) -> str:
+    return digest(text)[:12] if text else WITHDRAWN
+
+
+def is_title(stamp: str) -> bool:
+    return stamp.startswith(_TITLE_ONLY)

@@ -1,0 +1,129 @@
+"""The HTTP API: who may call it, how it fails, and the routes that span both apps."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from typing import Any, Literal
+
+import pydantic
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.security import HttpBearer
+from pydantic import BaseModel
+
+from memories import tokens
+from memories.actors import Actor
+from memories.api import injection, memories
+from memories.api.schemas import Number, PlaceIn, TokenRequest, or_error
+from memories.errors import Invalid, NotFound, Refusal
+from memoryhub import tools
+
+logger = logging.getLogger(__name__)
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        return tokens.authenticate(token)
+
+
+api = NinjaAPI(
+    title="MemoryHub", version=version("memoryhub"), auth=TokenAuth(), docs_url=None, urls_namespace="api"
+)
+api.add_router("", injection.router)
+api.add_router("", memories.router)
+
+
+class HealthOut(BaseModel):
+    ok: bool
+
+
+class StatusOut(BaseModel):
+    version: str
+    semantic: Literal["ready", "loading", "off"]
+    unindexed: int
+    pending: int
+    undistilled: int
+
+
+class ToolIn(PlaceIn):
+    arguments: dict[str, Any] = {}
+    turn: Number | None = None
+
+
+class ToolOut(BaseModel):
+    text: str
+
+
+@api.get("/health", auth=None, response=HealthOut, tags=["hub"])
+def health(request: HttpRequest) -> Any:
+    return {"ok": True}
+
+
+@api.get("/status", response=or_error(StatusOut), tags=["hub"])
+def status(request: TokenRequest) -> Any:
+    by = request.auth
+    return {
+        "version": api.version,
+        "semantic": "off",
+        "unindexed": 0,
+        "pending": by.profile.memories.open_to(by.user).pending().count(),
+        "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
+    }
+
+
+@api.post("/tools/{name}", response=or_error(ToolOut), tags=["tools"])
+def call_tool(request: TokenRequest, name: str, body: ToolIn) -> Any:
+    """Runs one of the six tools as the agent, and returns the text for the model."""
+    if name not in tools.TOOLS:
+        raise NotFound(f"The tools are: {', '.join(tools.TOOLS)}.", field="name")
+    try:
+        tool = tools.TOOLS[name].model_validate(body.arguments)
+    except pydantic.ValidationError as error:
+        raise Invalid(_describe(error.errors())) from error
+    review_url = request.build_absolute_uri(f"/p/{request.auth.profile.name}/review/")
+    return {"text": tool.run(tools.Call(body.context(request.auth), review_url, body.turn))}
+
+
+def error_response(status: int, code: str, message: str) -> HttpResponse:
+    return JsonResponse({"error": {"code": code, "message": message}}, status=status)
+
+
+@csrf_exempt
+def unknown_route(request: HttpRequest) -> HttpResponse:
+    return error_response(404, "not_found", "There is no such route. /api/v1/openapi.json lists them.")
+
+
+def _failed(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
+    match error:
+        case Refusal():
+            return error_response(error.status, error.code, error.describe())
+        case ValidationError():
+            return error_response(Invalid.status, Invalid.code, _describe(error.errors))
+        case AuthenticationError():
+            response = error_response(401, "unauthorized", "Send a valid token; `memoryhub token` makes one.")
+            response["WWW-Authenticate"] = "Bearer"
+            return response
+        case RequestDataTooBig() | HttpError(__cause__=RequestDataTooBig()):
+            return error_response(413, "too_large", "body: The request is larger than the hub accepts.")
+        case HttpError() | SuspiciousOperation():
+            return error_response(400, "bad_request", "body: Send one JSON object, in UTF-8.")
+        case OperationalError():
+            logger.error("The database refused %s: %s", request.path, error)
+            return error_response(503, "database_unavailable", f"Nothing was changed: {error}.")
+    logger.error("%s failed", request.path, exc_info=True)
+    return error_response(500, "internal", "The hub failed. Its log has the details.")
+
+
+for _kind in (Exception, HttpError, ValidationError, AuthenticationError):
+    api.add_exception_handler(_kind, _failed)
+
+
+def _describe(errors: Iterable[Mapping[str, Any]]) -> str:
+    def field(location: tuple[object, ...]) -> str:
+        return ".".join(str(part) for part in location if part not in ("body", "query", "path")) or "body"
+
+    return "; ".join(f"{field(error['loc'])}: {error['msg']}" for error in list(errors)[:5])

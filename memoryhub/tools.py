@@ -1,0 +1,214 @@
+"""The agent's six tools. DSH and MCP both get their definitions, and their results, from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+from django.db.models import Count
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
+
+from memories import agent_access, framing, recall
+from memories.actions import Saved
+from memories.api.schemas import Number, Text, TtlDays
+from memories.conversations import Context
+from memories.models import Memory
+from memories.reports import describe_save
+
+# How much of each memory a list shows. memory_read gives the rest.
+LISTED_CHARS = 400
+
+
+@dataclass(frozen=True)
+class Call:
+    context: Context
+    review_url: str
+    turn_number: int | None = None
+
+    def lines(self, memories: list[Memory], chars: int | None = LISTED_CHARS) -> str:
+        zone = self.context.by.profile.zone
+        return framing.frame(framing.line(memory, zone, memory.text[:chars]) for memory in memories)
+
+    def report(self, saved: Saved, also_shown: list[Memory] | None = None) -> str:
+        known = [saved.memory] if saved.memory.in_use and not saved.memory.sensitive else []
+        recall.record_tool_use(known + (also_shown or []), self.context, read=False)
+        return describe_save(saved, review_url=self.review_url)
+
+
+def _forgiving(convert: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
+
+
+# Models often send "#12" for 12, and one string for a list.
+MemoryNumber = Annotated[
+    Number, _forgiving(lambda text: text.strip("# ")), Field(description="The memory's number: 12 for #12.")
+]
+Tags = Annotated[
+    list[Text],
+    _forgiving(lambda text: text.replace("，", ",").split(",")),
+    Field(description="4 to 8 keywords, in both Chinese and English, including words that the text lacks."),
+]
+Cues = Annotated[
+    list[Text],
+    _forgiving(str.splitlines),
+    Field(
+        description="Two typical requests during which this memory should come up, one in Chinese and one "
+        "in English. Write the task as a user would ask for it, not a question about the fact: for "
+        '"money is Decimal", write "给订单加一个折扣字段" and "add a refund amount to invoices".'
+    ),
+]
+KindName = Annotated[
+    Literal["project", "general", "ephemeral", "global", "persona"],
+    Field(
+        description="project (the default): only this workspace. general: useful in any project. ephemeral: "
+        "only this conversation. global: a standing rule for every conversation. persona: a fact about the "
+        "user. The last two wait for the user's review."
+    ),
+]
+PriorityName = Literal["high", "medium", "low"]
+
+
+class Tool(BaseModel):
+    """A tool's arguments. Its docstring is the description that the model reads."""
+
+    name: ClassVar[str]
+    read_only: ClassVar[bool] = False
+
+    def run(self, call: Call) -> str:
+        raise NotImplementedError
+
+
+class Note(Tool):
+    """Save one fact, rule or lesson to long-term memory. Search first, and update rather than repeat.
+    Always give tags and cues: they are how it is found later. Never save credentials."""
+
+    name = "memory_note"
+    text: Text = Field(
+        validation_alias=AliasChoices("text", "content"),
+        description="One self-contained statement in the user's language, with names, numbers and commands "
+        "exactly as given and dates written out. For kind persona, write the date, what happened, and the "
+        'user\'s own words: 2026-03-09, asked for shorter answers — "别废话" — prefers brevity.',
+    )
+    kind: KindName | None = None
+    title: Text | None = Field(None, description="A few words, for a long text.")
+    tags: Tags | None = None
+    cues: Cues | None = None
+    priority: PriorityName | None = None
+    ttl_days: TtlDays | None = None
+
+    def run(self, call: Call) -> str:
+        fields = self.model_dump(exclude_none=True)
+        saved, similar = agent_access.note(context=call.context, turn_number=call.turn_number, **fields)
+        report = call.report(saved, similar)
+        if not similar:
+            return report
+        return f"{report}\nThese are similar. If one is now outdated, update or forget it.\n{call.lines(similar)}"
+
+
+class Search(Tool):
+    """Search long-term memory in Chinese or English. The best matches come first, and may be irrelevant."""
+
+    name = "memory_search"
+    read_only = True
+    query: Text = Field(validation_alias=AliasChoices("query", "q"), description="Empty lists the newest.")
+    limit: int = Field(8, ge=1, le=50)
+    scope: Literal["workspace", "all"] = Field("workspace", description="all: other projects' memories too.")
+
+    def run(self, call: Call) -> str:
+        matches = agent_access.find(
+            self.query, call.context, limit=self.limit, all_workspaces=self.scope == "all"
+        )
+        found = [match.memory for match in matches]
+        recall.record_tool_use(found, call.context, read=False)
+        return call.lines(found) or ("Nothing found." if call.context.enabled else "Memory is switched off.")
+
+
+class Read(Tool):
+    """Read one memory in full."""
+
+    name = "memory_read"
+    read_only = True
+    number: MemoryNumber
+
+    def run(self, call: Call) -> str:
+        memory = agent_access.read(self.number, call.context)
+        recall.record_tool_use([memory], call.context, read=True)
+        details = (
+            f"kind: {memory.kind}; priority: {memory.priority}; source: {memory.source}; "
+            f"expires: {memory.expires_at.date() if memory.expires_at else 'never'}; "
+            f"tags: {', '.join(memory.tags) or 'none'}; cues: {' / '.join(memory.cues) or 'none'}"
+        )
+        return framing.frame([framing.line(memory, call.context.by.profile.zone), framing.contained(details)])
+
+
+class Update(Tool):
+    """Correct a memory or add tags and cues to it. Give only what changes; each field is replaced whole.
+    A change to an always-on memory waits for the user's review."""
+
+    name = "memory_update"
+    number: MemoryNumber
+    text: Text | None = Field(None, validation_alias=AliasChoices("text", "content"))
+    kind: KindName | None = None
+    title: Text | None = None
+    tags: Tags | None = None
+    cues: Cues | None = None
+    priority: PriorityName | None = None
+    ttl_days: TtlDays | None = None
+    state: Literal["active", "done", "disabled"] | None = Field(
+        None,
+        description="done: finished but still true. disabled: never recalled until the user restores it.",
+    )
+
+    def run(self, call: Call) -> str:
+        return call.report(agent_access.update(context=call.context, **self.model_dump(exclude_none=True)))
+
+
+class Forget(Tool):
+    """Move a wrong or unwanted memory to the trash, from which the user can restore it."""
+
+    name = "memory_forget"
+    number: MemoryNumber
+
+    def run(self, call: Call) -> str:
+        return call.report(agent_access.forget(self.number, call.context))
+
+
+class Stats(Tool):
+    """Count the memories in reach, and the proposals that wait for the user's review."""
+
+    name = "memory_stats"
+    read_only = True
+
+    def run(self, call: Call) -> str:
+        context, by = call.context, call.context.by
+        if not context.enabled:
+            return "Memory is switched off."
+        counts = (
+            Memory.objects.within(context.scope).values_list("kind").annotate(Count("pk")).order_by("kind")
+        )
+        workspace = framing.contained(context.workspace.name) if context.workspace else "none yet"
+        return (
+            f"Profile: {by.profile.name}. Workspace: {workspace}.\n"
+            f"Memories in reach: {', '.join(f'{count} {kind}' for kind, count in counts) or 'none'}.\n"
+            f"Proposals waiting: {by.profile.memories.open_to(by.user).pending().count()} ({call.review_url})"
+        )
+
+
+TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Note, Search, Read, Update, Forget, Stats)}
+
+
+def definitions() -> list[dict[str, Any]]:
+    """`{name, description, parameters}` for each tool, with the parameters as plain JSON Schema."""
+    return [
+        {"name": name, "description": " ".join((tool.__doc__ or "").split()), "parameters": _parameters(tool)}
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _parameters(tool: type[Tool]) -> dict[str, Any]:
+    """Without titles and null unions, which cost tokens on every request and which some providers refuse."""
+    schema = tool.model_json_schema()
+    properties = {}
+    for name, field in schema["properties"].items():
+        merged = field.get("anyOf", [{}])[0] | field
+        properties[name] = {k: v for k, v in merged.items() if k not in ("anyOf", "title") and v is not None}
+    return {"type": "object", "properties": properties, "required": schema.get("required", [])}

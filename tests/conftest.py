@@ -1,0 +1,41 @@
+import pytest
+from hypothesis import settings
+
+from memories import profiles
+from memories.actors import Actor
+from memories.models import Profile, User
+from tests.support.agent import Agent
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+pytest_plugins = []
+
+
+@pytest.fixture
+def me(db):
+    """The local user, acting in person in the default profile."""
+    return Actor.of(profiles.local_user(), Profile.objects.get(name=profiles.DEFAULT))
+
+
+@pytest.fixture
+def other_profile(me):
+    """The same user, acting in a second profile."""
+    return Actor.of(me.user, profiles.create("other", owner=me.user))
+
+
+@pytest.fixture
+def member(me):
+    """Adds a member with the given role to the default profile."""
+
+    def add(role="editor", username=None):
+        user = User.objects.create_user(username or role, password="a long password")
+        profiles.set_member(user.username, role, by=me)
+        return Actor.of(user, Profile.objects.get(pk=me.profile.pk))
+
+    return add
+
+
+@pytest.fixture
+def agent(client, me):
+    return Agent(client, me, session="first", cwd="/projects/shop")
