@@ -144,6 +144,7 @@ class Migration(migrations.Migration):
                 ('model', models.CharField(max_length=200, verbose_name='model')),
                 ('digest', models.CharField(max_length=32)),
                 ('vector', models.BinaryField()),
+                ('tokens', models.BinaryField()),
             ],
             options={
                 'verbose_name': 'embedding',
