@@ -1,0 +1,140 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from memories import actions, persona, review, undoing
+from memories.actors import Actor
+from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter, visible
+from memories.fields import LinesField
+from memories.models import Embedding, Memory, PersonaFile, Revision, State, Tombstone
+
+EDITABLE = (
+    "text",
+    "title",
+    "kind",
+    "workspace",
+    "pinned",
+    "priority",
+    "tags",
+    "cues",
+    "sensitive",
+    "expires_at",
+)
+
+
+class MemoryForm(forms.ModelForm[Memory]):
+    tags = LinesField(label=_("Tags"))
+    cues = LinesField(label=_("Cues"))
+
+
+@admin.register(Memory)
+class MemoryAdmin(ActionAdmin):
+    form = MemoryForm
+    list_display = ("number", "start", "kind", "state", "workspace", "priority", "source", "profile")
+    list_display_links = ("number", "start")
+    list_filter = (
+        BY_PROFILE,
+        "state",
+        "kind",
+        ("workspace", VisibleFilter),
+        "priority",
+        "source",
+        "sensitive",
+    )
+    list_select_related = ("profile", "workspace")
+    search_fields = ("text", "title", "number__exact")
+    autocomplete_fields = ("workspace",)
+    ordering = ("-pk",)
+    actions = ("approve", "reject", "disable", "trash", "restore")
+    facts = ("profile", "number", "state", "intent", "target", "source", "recall_count", "created_at")
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return (*EDITABLE, *self.facts) if obj else ("profile", *EDITABLE)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return self.facts if obj else ()
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def perform(self, row: Memory, changes: dict[str, Any], by: Actor) -> Model:
+        changes.pop("profile", None)
+        return (actions.edit(row, by=by, **changes) if row.pk else actions.remember(by=by, **changes)).memory
+
+    @admin.display(description=_("text"))
+    def start(self, memory: Memory) -> str:
+        return Truncator(memory.title or memory.text[:200]).chars(80)
+
+    @admin.action(description=_("Accept the selected proposals"), permissions=["change"])
+    def approve(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows.order_by("number"), review.approve)
+
+    @admin.action(description=_("Reject the selected proposals"), permissions=["change"])
+    def reject(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows, review.reject)
+
+    @admin.action(description=_("Disable the selected memories"), permissions=["change"])
+    def disable(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows, lambda row, by: actions.edit(row, by=by, state=State.DISABLED))
+
+    @admin.action(description=_("Move the selected memories to the trash"), permissions=["change"])
+    def trash(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows, actions.forget)
+
+    @admin.action(description=_("Restore the selected memories"), permissions=["change"])
+    def restore(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows, actions.restore)
+
+
+class PersonaFileForm(forms.ModelForm[PersonaFile]):
+    text = forms.CharField(label=_("Text"), widget=forms.Textarea, strip=False, required=False)
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+@admin.register(PersonaFile)
+class PersonaFileAdmin(ActionAdmin):
+    form = PersonaFileForm
+    fields = ("profile", "name", "text", "revision", "updated_at")
+    readonly_fields = ("profile", "name", "updated_at")
+    list_display = ("name", "profile", "updated_at")
+    list_filter = (BY_PROFILE, "name")
+    search_fields = ("text",)
+
+    def perform(self, row: PersonaFile, changes: dict[str, Any], by: Actor) -> Model:
+        return persona.save(row.name, row.text, by=by, based_on=row.revision)
+
+
+@admin.register(Revision)
+class RevisionAdmin(MemberAdmin):
+    list_display = ("number", "at", "action", "memory", "persona_file", "user", "source", "profile")
+    list_filter = (BY_PROFILE, "action", "source", "always_on")
+    list_select_related = ("memory", "persona_file", "user", "profile")
+    search_fields = ("memory__number__exact", "user__username")
+    ordering = ("-pk",)
+    actions = ("revert",)
+
+    @admin.action(description=_("Go back to the selected versions"))
+    def revert(self, request: HttpRequest, rows: QuerySet[Revision]) -> None:
+        self.for_each(request, rows.order_by("pk"), undoing.revert)
+
+
+@admin.register(Tombstone)
+class TombstoneAdmin(MemberAdmin):
+    list_display = fields = ("number", "erased_at", "profile")
+    list_filter = (BY_PROFILE,)
+    search_fields = ("number__exact",)
+
+
+@admin.register(Embedding)
+class EmbeddingAdmin(MemberAdmin):
+    list_display = fields = ("memory", "model")
+    list_filter = (("memory__profile", VisibleFilter),)
+    search_fields = ("memory__number__exact", "model")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Embedding]:
+        return Embedding.objects.filter(memory__in=visible(Memory, request))
