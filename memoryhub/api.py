@@ -1,7 +1,8 @@
 """The HTTP API: who may call it, how it fails, and the routes that span both apps."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ import pydantic
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import URLPattern, URLResolver
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -30,7 +32,17 @@ class TokenAuth(HttpBearer):
         return tokens.authenticate(token)
 
 
-api = NinjaAPI(
+class HubAPI(NinjaAPI):
+    @property
+    def urls(self) -> tuple[list[URLResolver | URLPattern], str, str]:
+        patterns, app_name, namespace = super().urls
+        for pattern in patterns:
+            assert isinstance(pattern, URLPattern)
+            pattern.callback = _explaining_wrong_method(pattern.callback)
+        return patterns, app_name, namespace
+
+
+api = HubAPI(
     title="MemoryHub", version=version("memoryhub"), auth=TokenAuth(), docs_url=None, urls_namespace="api"
 )
 api.add_router("", injection.router)
@@ -95,6 +107,21 @@ def error_response(status: int, code: str, message: str) -> HttpResponse:
 @csrf_exempt
 def unknown_route(request: HttpRequest) -> HttpResponse:
     return error_response(404, "not_found", "There is no such route. /api/v1/openapi.json lists them.")
+
+
+def _explaining_wrong_method(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """django-ninja answers these in plain text, past its exception handlers."""
+
+    @wraps(view)
+    def wrapped(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        response = view(request, **arguments)
+        if response.status_code != 405:
+            return response
+        refusal = error_response(405, "method_not_allowed", f"This route takes {response['Allow']}.")
+        refusal["Allow"] = response["Allow"]
+        return refusal
+
+    return wrapped
 
 
 def _failed(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:

@@ -156,6 +156,9 @@ class Memory(models.Model):
             models.CheckConstraint(
                 condition=Q(kind="project", workspace__isnull=False) | ~Q(kind="project") & Q(workspace=None),
                 name="only_project_memories_have_a_workspace",
+                violation_error_message=_(
+                    "Choose a workspace for a project memory, and none for other kinds."
+                ),
             ),
         ]
         indexes = [

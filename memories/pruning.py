@@ -1,0 +1,39 @@
+"""Deletes the bookkeeping that grows with use. Memories, their history and turns are never pruned."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memories.history import BATCH
+from memories.models import Conversation, Job, Recall, Section
+
+IDLE = timedelta(days=90)
+# A trace is the bulk of a recall's row, and explains little once the store has moved on.
+TRACES = timedelta(days=30)
+JOBS = timedelta(days=90)
+
+
+def prune() -> None:
+    now = timezone.now()
+    idle = Conversation.objects.filter(active_at__lt=now - IDLE)
+    _in_batches(idle.exclude(section=None, last_message=""), section=None, last_message="")
+    # An old recall of a live conversation still says what its model was told.
+    old = Recall.objects.filter(at__lt=now - IDLE)
+    _in_batches(old.filter(conversation__in=idle) | old.filter(told={}))
+    _in_batches(Recall.objects.filter(at__lt=now - TRACES).exclude(trace={}), trace={})
+    _in_batches(Section.objects.filter(conversations=None))
+    _in_batches(idle.filter(turns=None, memories=None, bound=False))
+    _in_batches(Job.objects.filter(finished_at__lt=now - JOBS))
+
+
+def _in_batches(rows: QuerySet[Any], **values: Any) -> None:
+    """Deletes the rows or, given values, updates them, leaving the write lock free between batches."""
+    keys = list(rows.values_list("pk", flat=True))
+    for start in range(0, len(keys), BATCH):
+        batch = rows.filter(pk__in=keys[start : start + BATCH])
+        if values:
+            batch.update(**values)
+        else:
+            batch.delete()
