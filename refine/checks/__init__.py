@@ -1,0 +1,1 @@
+"""Plain code that tells whether a refined text still means what its draft did."""

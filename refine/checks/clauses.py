@@ -1,0 +1,117 @@
+"""Text cut into clauses. The draft and the candidate's lines are cut in the same way."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from refine.checks.tokens import HAN, Kind, Token, folded, tokenize
+from refine.checks.vocabulary import Force
+
+NEGATIONS = frozenset({Force.NEVER, Force.FORBID, Force.NOT, Force.DISCOURAGE, Force.NEEDLESS})
+
+_CODE_SPAN = r"(?P<code>`[^`]{1,300}`)"
+_SENTENCE_END = re.compile(rf"{_CODE_SPAN}|[。！？；]|[!?;](?=\s|$|[{HAN}])|(?<!\.[.ge])(?<!etc)\.(?=\s|$)")
+_CLAUSE_END = re.compile(
+    rf"{_CODE_SPAN}|，(?!\d{{3}})|(?<!\d)[，：]|：(?!\d)|,(?!\d{{3}})|:(?=\s|[{HAN}])|[（）]|(?<!\w)\((?!\))|\)(?<!\(\))"
+    rf"|——?|\s[-–]\s|(?<=[{HAN}])\s+(?=[{HAN}])"
+    rf"|(?<=[{HAN}])[a-z]{{1,40}}(?P<gap>\s)(?=[{HAN}])"
+    r"|\s(?=(?:but|unless|except|because|instead of|rather than|otherwise)\s)"
+    r"|\s(?=and (?:please )?(?:do ?n[o'’]?t|never|no|not|always|only|must|then)\s)"
+    r"|(?<!and)(?<!you)(?<!please)(?<!\bi)(?<!\bwe)\s(?=do ?n[o'’]?t\s)"
+    rf"|(?=但是|除非|而不是|而非|否则|然后|并且)|(?<=[a-z0-9])\s(?=不要|不用|别用)(?=.{{2,4}}[a-z])",
+    re.IGNORECASE,
+)
+_ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
+LONGEST_LIST_ITEM = 4
+REACH = 6
+
+
+@dataclass(eq=False)
+class Clause:
+    text: str
+    tokens: list[Token]
+    # All the clauses of its sentence, itself among them.
+    sentence: list["Clause"] = field(repr=False)
+    position: int
+    # The negation of "never do A, B or C", for B and C.
+    inherited: Token | None = None
+
+    @property
+    def around(self) -> list["Clause"]:
+        """Its sentence, or the nearest part of one that runs on and on."""
+        return self.sentence[max(0, self.position - REACH) : self.position + REACH + 1]
+
+    @cached_property
+    def plain(self) -> str:
+        return folded(self.text)
+
+    @cached_property
+    def content(self) -> list[Token]:
+        return [token for token in self.tokens if token.kind is not Kind.FORCE]
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(token.key for token in self.content)
+
+    @cached_property
+    def forces(self) -> dict[str, Token]:
+        return {token.key: token for token in reversed(self.tokens) if token.kind is Kind.FORCE}
+
+    @cached_property
+    def negations(self) -> list[Token]:
+        own = [token for token in self.tokens if token.kind is Kind.FORCE and token.key in NEGATIONS]
+        return own or ([self.inherited] if self.inherited else [])
+
+    def governed(self, negation: Token) -> frozenset[str]:
+        """What a negation is about: the words after it or, in "Redux is banned", those before."""
+        if negation is self.inherited:
+            return self.keys
+        return frozenset(token.key for token in self.content if token.start > negation.start) or self.keys
+
+
+def _cut(text: str, ends: re.Pattern[str]) -> list[tuple[int, int]]:
+    spans, start = [], 0
+    for end in ends.finditer(text):
+        if not end["code"]:
+            spans.append((start, end.start("gap") if end.lastgroup == "gap" else end.start()))
+            start = end.end()
+    return [*spans, (start, len(text))]
+
+
+def _clauses(sentence: str) -> list[Clause]:
+    """A piece with force but no content, such as "where possible", joins the clause beside it."""
+    found: list[tuple[int, int, list[Token]]] = []
+    waiting = None
+    for start, end in _cut(sentence, _CLAUSE_END):
+        tokens = tokenize(sentence[start:end].strip())
+        if any(token.kind is not Kind.FORCE for token in tokens):
+            found.append((start, end, tokens) if waiting is None else (waiting, end, []))
+            waiting = None
+        elif tokens and waiting is None:
+            waiting = start
+    if found and waiting is not None:
+        found[-1] = (found[-1][0], len(sentence), [])
+    siblings: list[Clause] = []
+    for start, end, tokens in found:
+        text = sentence[start:end].strip()
+        siblings.append(Clause(text, tokens or tokenize(text), siblings, len(siblings)))
+    _spread_negation(siblings)
+    return siblings
+
+
+def split(line: str) -> list[Clause]:
+    return [clause for start, end in _cut(line, _SENTENCE_END) for clause in _clauses(line[start:end])]
+
+
+def _spread_negation(sentence: list[Clause]) -> None:
+    negation, items = None, []
+    for clause in sentence:
+        own = [token for key, token in clause.forces.items() if key in NEGATIONS]
+        if own or (len(clause.content) > LONGEST_LIST_ITEM and not _ALTERNATIVE.match(clause.text)):
+            negation, items = (own[0] if own else None), []
+        elif negation:
+            items.append(clause)
+            if _ALTERNATIVE.search(clause.text):
+                for item in items:
+                    item.inherited = negation
+                negation, items = None, []
