@@ -1,0 +1,33 @@
+"""What changed between two texts: word by word in English, character by character in Chinese."""
+
+import re
+from typing import NamedTuple
+
+_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.", re.DOTALL)
+
+
+class Piece(NamedTuple):
+    """Text that both versions have, followed by what was taken out and put in at that point."""
+
+    same: str
+    removed: str
+    added: str
+
+
+def compare(before: str, after: str) -> list[Piece]:
+    from rapidfuzz.distance import Indel
+
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
+    pieces: list[Piece] = []
+    same, removed, added = "", "", ""
+    for step in Indel.opcodes(old, new):
+        was, now = "".join(old[step.src_start : step.src_end]), "".join(new[step.dest_start : step.dest_end])
+        # A space between two changed words would cut one change into confetti.
+        if step.tag != "equal" or (was == " " and (removed or added)):
+            removed, added = removed + was, added + now
+            continue
+        if removed or added:
+            pieces.append(Piece(same, removed, added))
+            same, removed, added = "", "", ""
+        same += was
+    return [*pieces, Piece(same, removed, added)]

@@ -1,0 +1,96 @@
+// What every page does in the browser: requests and their failures, toasts, menus and the theme.
+
+import "./keys.js";
+import "./lists.js";
+
+const TOAST_MS = 12_000;
+// Hidden toasts stay for a while, so that U can take back several actions in turn.
+const KEPT_TOASTS = 20;
+const toasts = document.getElementById("toasts");
+const words = document.body.dataset;
+
+function element(tag, className, textContent) {
+  return Object.assign(document.createElement(tag), { className, textContent });
+}
+
+export function toast(message, { bad = false, link = null } = {}) {
+  const box = element("div", bad ? "toast bad" : "toast", message);
+  if (link) box.append(Object.assign(element("a", "", link.text), { href: link.url, target: "_blank" }));
+  if (bad) toasts.querySelector(".bad")?.remove();
+  toasts.append(box);
+}
+
+function fade(box) {
+  setTimeout(() => (box.matches(":hover, :focus-within") ? fade(box) : (box.hidden = true)), TOAST_MS);
+}
+
+toasts.querySelectorAll(".toast").forEach(fade);
+new MutationObserver((changes) => {
+  for (const { addedNodes } of changes) addedNodes.forEach((node) => node.matches?.(".toast") && fade(node));
+  while (toasts.children.length > KEPT_TOASTS) toasts.firstElementChild.remove();
+}).observe(toasts, { childList: true });
+
+// Signing in again in another tab changes the CSRF token, so the cookie knows better than the form.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  const cookie = document.cookie.split("; ").find((entry) => entry.startsWith(`${words.csrfCookie}=`));
+  if (cookie && detail.verb !== "get") {
+    detail.headers["X-CSRFToken"] = cookie.split("=")[1];
+    detail.formData.delete("csrfmiddlewaretoken");
+  }
+});
+
+function clearProblems(form) {
+  form?.querySelectorAll(".problem").forEach((problem) => problem.remove());
+  form?.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
+}
+
+function showProblem(form, { message, field, link }) {
+  const control = field && form?.elements.namedItem(field);
+  if (!(control instanceof Element) || control.type === "hidden") return toast(message, { bad: true, link });
+  const problem = element("small", "problem error", message);
+  problem.role = "alert";
+  (control.closest(".field")?.lastElementChild ?? control).after(problem);
+  control.ariaInvalid = "true";
+  control.closest("details")?.setAttribute("open", "");
+  control.focus();
+}
+
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { xhr, elt, requestConfig } }) => {
+  const form = elt.form ?? elt.closest("form");
+  if (requestConfig.verb !== "get") clearProblems(form);
+  if (xhr.status < 400) {
+    if (requestConfig.verb !== "get") toasts.querySelector(".bad")?.remove();
+  } else if (xhr.getResponseHeader("Content-Type") === "application/json") {
+    showProblem(form, JSON.parse(xhr.responseText));
+  } else {
+    toast(words.failed, { bad: true });
+  }
+});
+document.addEventListener("htmx:afterRequest", ({ target }) => target.closest(".toast")?.remove());
+document.addEventListener("htmx:sendError", () => toast(words.unreachable, { bad: true }));
+
+// A second press while the first is on its way would do the same thing twice.
+document.addEventListener("htmx:confirm", (event) => {
+  if (event.detail.verb === "post" && event.target.matches(".htmx-request:not([hx-sync])")) event.preventDefault();
+});
+
+document.addEventListener("change", ({ target }) => {
+  target.closest("[data-submit-on-change]")?.requestSubmit();
+  if (target.id === "theme") {
+    document.documentElement.dataset.theme = target.value;
+    document.cookie = `theme=${target.value}; path=/; max-age=31536000; samesite=lax`;
+  }
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  const source = target.closest("[data-copy]")?.dataset.copy;
+  if (source) {
+    const text = document.getElementById(source);
+    getSelection().selectAllChildren(text);
+    // Only a secure page has a clipboard. Elsewhere the text is at least selected.
+    await navigator.clipboard?.writeText(text.textContent).then(() => toast(words.copied));
+  }
+});
+
+document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

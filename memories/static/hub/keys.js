@@ -1,0 +1,57 @@
+// One-key actions. A control with data-key answers to that key: within the current item of a list
+// (data-item) if it is inside one, and otherwise anywhere on the page.
+
+const TYPING = "textarea, select, input:not([type=checkbox], [type=radio])";
+
+export function items() {
+  return [...document.querySelectorAll("[data-item]")];
+}
+
+export function currentItem() {
+  return document.querySelector("[data-item].current");
+}
+
+export function makeCurrent(item, { focus = true } = {}) {
+  currentItem()?.classList.remove("current");
+  item?.classList.add("current");
+  if (focus) item?.focus();
+}
+
+function move(step) {
+  const all = items();
+  const next = all[all.indexOf(currentItem()) + step];
+  if (next) makeCurrent(next);
+}
+
+function controlFor(key) {
+  const selector = `[data-key="${CSS.escape(key)}"]:not(:disabled)`;
+  const onPage = [...document.querySelectorAll(selector)].filter((control) => !control.closest("[data-item]"));
+  return currentItem()?.querySelector(selector) ?? onPage.at(-1);
+}
+
+document.addEventListener("focusin", ({ target }) => {
+  const item = target.closest("[data-item]");
+  if (item) makeCurrent(item, { focus: false });
+});
+
+document.addEventListener("keydown", (event) => {
+  // While an input method is composing, every key belongs to it.
+  if (event.isComposing || event.altKey || !event.key) return;
+  const { target } = event;
+  const key = event.key.toLowerCase();
+  if (event.ctrlKey || event.metaKey) {
+    if (key === "enter") target.form?.querySelector("button.primary")?.click();
+  } else if (key === "escape") {
+    const menu = document.querySelector(".menu[open]");
+    menu?.removeAttribute("open");
+    (menu?.firstElementChild ?? target.closest("[data-item]"))?.focus();
+  } else if (target.matches(TYPING)) {
+    return;
+  } else if (key === "j" || key === "k") {
+    move(key === "j" ? 1 : -1);
+  } else if (!event.repeat && controlFor(key)) {
+    event.preventDefault();
+    const control = controlFor(key);
+    control.matches(TYPING) ? control.focus() : control.click();
+  }
+});

@@ -1,0 +1,133 @@
+"""What every page shares: who is acting, and how the outcome of an action reaches them."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.forms import BaseForm
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render, resolve_url
+from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.cache import patch_cache_control, patch_vary_headers
+from django.utils.translation import gettext as _
+from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.middleware import HtmxDetails
+
+from memories.actors import Actor
+from memories.errors import Invalid, Refusal
+from memories.models import Membership, User
+from memories.text import storable
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    user: User
+    htmx: HtmxDetails
+    # Set by profile_page, for templates.
+    by: Actor
+    memberships: list[Membership]
+
+
+def signed_in(view: View) -> View:
+    """Asks for a sign-in and shows a Refusal. With htmx the page stays, and so does what was typed."""
+
+    @wraps(view)
+    def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return _ask_to_sign_in(request)
+        try:
+            if any("\0" in value for _name, values in request.GET.lists() for value in values):
+                raise Invalid(_("The address holds a NUL character."))
+            response = view(request, **arguments)
+        except Refusal as refusal:
+            response = _refuse(request, refusal)
+        # Erased text must not live on in the browser's cache.
+        patch_cache_control(response, no_store=True)
+        patch_vary_headers(response, ["HX-Request"])
+        return response
+
+    return guarded
+
+
+def profile_page(view: View) -> View:
+    """Calls `view(request, by, …)` for a member of the profile in the URL. To others it does not exist."""
+
+    @signed_in
+    @wraps(view)
+    def as_member(request: Request, profile: str, **arguments: Any) -> HttpResponseBase:
+        request.memberships = memberships_of(request.user)
+        membership = next((m for m in request.memberships if m.profile.name == storable(profile)), None)
+        if membership is None:
+            raise Http404
+        request.by = Actor(request.user, membership.profile, membership.role)
+        with timezone.override(membership.profile.zone):
+            response = view(request, request.by, **arguments)
+            if _is_fragment_after_action(request, response):
+                assert isinstance(response, HttpResponse)
+                response.write(render_to_string("parts/after_action.html", request=request))
+        return response
+
+    return as_member
+
+
+def memberships_of(user: User) -> list[Membership]:
+    return list(user.memberships.select_related("profile").order_by("profile__name"))
+
+
+def page_url(by: Actor, name: str, *arguments: object) -> str:
+    return reverse(name, args=[by.profile.name, *arguments])
+
+
+def notify(request: Request, text: str, *, undo: Iterable[int] = ()) -> None:
+    """A toast on this fragment or the next page. With revision numbers it has an Undo button."""
+    messages.success(request, text, extra_tags=" ".join(map(str, undo)))
+
+
+def go(request: Request, url: str) -> HttpResponse:
+    """Loads a whole page, whether or not htmx sent the request."""
+    return HttpResponseClientRedirect(url) if request.htmx else HttpResponseRedirect(url)
+
+
+def cleaned(form: BaseForm) -> dict[str, Any]:
+    """The form's values, or a Refusal that names the first field at fault."""
+    if not form.is_valid():
+        field, errors = next(iter(form.errors.items()))
+        raise Invalid(str(errors[0]), field=field)
+    return form.cleaned_data
+
+
+def numbers_in(words: Iterable[str]) -> list[int]:
+    """The words that could be a row's number, with or without a leading #."""
+    digits = (word.lstrip("#＃") for word in words)
+    return [int(word) for word in digits if word.isdecimal() and len(word) < 10]
+
+
+def _is_fragment_after_action(request: Request, response: HttpResponseBase) -> bool:
+    is_html = response.status_code == 200 and response.get("Content-Type", "").startswith("text/html")
+    return bool(request.htmx) and request.method == "POST" and is_html and "HX-Redirect" not in response
+
+
+def _refuse(request: Request, refusal: Refusal) -> HttpResponse:
+    if request.htmx:
+        problem = {"message": refusal.message, "field": refusal.field, "code": refusal.code}
+        return JsonResponse(problem, status=refusal.status)
+    return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
+
+
+def _ask_to_sign_in(request: Request) -> HttpResponse:
+    if not request.htmx:
+        return redirect_to_login(request.get_full_path())
+    problem = {
+        "message": _(
+            "You are signed out. Sign in in another tab, then try again here. Nothing you typed is lost."
+        ),
+        "link": {"url": resolve_url(settings.LOGIN_URL), "text": _("Sign in")},
+    }
+    return JsonResponse(problem, status=401)
