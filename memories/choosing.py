@@ -1,12 +1,11 @@
 """Which memories a message brings up. Choosing has no side effects."""
 
-from collections.abc import Set
-from typing import Any, NamedTuple
+from collections.abc import Collection, Set
+from typing import NamedTuple
 
-from memories import framing
 from memories.models import Memory
 from memories.scope import Scope
-from memories.search import search
+from memories.traces import Trace
 
 
 class Pick(NamedTuple):
@@ -17,17 +16,23 @@ class Pick(NamedTuple):
 
 
 class Choice(NamedTuple):
+    # Best first.
     picks: list[Pick]
-    trace: dict[str, Any]
+    trace: Trace
 
 
-def choose(scope: Scope, message: str, *, previous: str = "", shown: Set[int] = frozenset()) -> Choice:
-    profile = scope.profile
-    picks: list[Pick] = []
-    room = profile.recall_chars - len(framing.frame(["-"]))
-    for memory, score in search(scope, message, limit=profile.recall_per_topic):
-        size = len(framing.line(memory, profile.zone)) + 1
-        if score >= 0.1 and memory.number not in shown and size <= room:
-            picks.append(Pick(memory, score, memory.text))
-            room -= size
-    return Choice(picks, {"entries": [{"number": p.memory.number, "verdict": "picked"} for p in picks]})
+def choose(
+    scope: Scope,
+    message: str,
+    *,
+    previous: str = "",
+    shown: Set[int] = frozenset(),
+    about: Collection[int] = (),
+) -> Choice:
+    """`shown` holds the numbers in the model's context. The trace accounts for each number in `about`."""
+    # Imported late, since numpy would slow every command.
+    from memories.selection import Selection
+
+    selection = Selection(scope, message, previous=previous, shown=shown, about=about)
+    picks = [Pick(each.memory, round(each.ranked.score, 4), each.text) for each in selection.picked()]
+    return Choice(picks, selection.trace())

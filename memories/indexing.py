@@ -1,16 +1,251 @@
-"""Ranks the memories in a scope by keywords."""
+"""Each process's in-memory index of a profile, which follows the database by revision.
+
+It only proposes: whatever it finds is then fetched under the access rules, so a stale index cannot leak.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
+from django.db import connection
+from numpy.typing import NDArray
 
-from memories.models import Memory
-from memories.ranking.index import Index
+from memories.models import Kind, Memory, Priority, Profile, State, Tombstone
+from memories.models.embedding import embedded_digest
+from memories.models.memory import AMENDMENTS, IN_USE
+from memories.ranking.index import Index, Mask, with_room
 from memories.ranking.terms import terms
+from memories.ranking.vectors import Encodes
 from memories.scope import Scope
 
+# Rows loaded in one hold of the lock, which is as long as a turn ever queues behind the loading.
+BATCH = 100
+# Over all profiles. A row takes about 2 KB.
+MOST_ROWS = 200_000
+IDLE_SECONDS = 30 * 60
+# Loading a large profile again is slow, so the ones used last stay however idle they are.
+ALWAYS_KEPT = 3
 
-def ranked(scope: Scope, query: str) -> list[tuple[int, float]]:
-    rows = list(Memory.objects.within(scope))
-    index = Index()
-    index.add([terms("\n".join([m.title, m.text, *m.tags, *m.cues])) for m in rows])
-    scores = index.keywords([terms(query[:4000])], np.ones(len(rows), bool))[0]
-    return [(rows[row].number, float(scores[row])) for row in np.argsort(-scores) if scores[row] > 0]
+# Small enough to order matches of about equal relevance, and no others.
+PRIORITY_BOOSTS = {Priority.HIGH.value: 1.04, Priority.MEDIUM.value: 1.0, Priority.LOW.value: 0.96}
+DONE_BOOST = 0.88
+PROJECT_BOOST = 1.01
+
+COLUMNS = {
+    "number": np.int32,
+    "pk": np.int64,
+    # A position in `standings`. 0 is a row that an edit or erasure has left behind.
+    "standing": np.int32,
+    "expires": np.float64,
+    "updated": np.float64,
+    "boost": np.float32,
+    "has_cues": np.bool_,
+    # A hash of the words, which spares reading them again when only a state changes.
+    "words": np.int64,
+}
+_FIELDS = (
+    *("pk", "number", "title", "text", "tags", "cues", "kind", "state", "priority", "sensitive"),
+    *("workspace_id", "conversation_id", "owner_id", "expires_at", "updated_at"),
+    *("embedding__model", "embedding__digest", "embedding__vector"),
+)
+
+
+class Standing(NamedTuple):
+    """Everything but expiry that decides who may get a memory. Few differ, so each is judged once."""
+
+    in_use: bool
+    sensitive: bool
+    workspace_id: int | None
+    ephemeral: bool
+    conversation_id: int | None
+    owner_id: int | None
+
+    def is_open_to(self, user_id: int) -> bool:
+        return self.owner_id in (None, user_id)
+
+    def is_within(self, scope: Scope, workspace_ids: Collection[int]) -> bool:
+        if not self.in_use or self.sensitive or not self.is_open_to(scope.user.pk):
+            return False
+        if self.ephemeral:
+            return self.conversation_id is not None and self.conversation_id == scope.conversation_id
+        return self.workspace_id is None or self.workspace_id in workspace_ids
+
+
+class ProfileIndex:
+    """Hold `lock` to call any method."""
+
+    def __init__(self, profile_id: int) -> None:
+        self.profile_id = profile_id
+        self.lock = threading.RLock()
+        self.used_at = time.monotonic()
+        self._clear()
+
+    def _clear(self) -> None:
+        self.index = Index()
+        self.rows: dict[int, int] = {}
+        self.standings: dict[Standing, int] = {}
+        self.model = ""
+        self.revision = -1
+        # The numbers whose rows are yet to be loaded, newest last.
+        self.backlog: dict[int, None] = {}
+        self.ever_complete = False
+        self._uncommitted: set[int] = set()
+        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: self.index.size]
+
+    def where(self, test: Callable[[Standing], bool]) -> Mask:
+        return np.array([False, *map(test, self.standings)]).take(self["standing"])
+
+    def unembedded(self) -> NDArray[np.intp]:
+        return np.flatnonzero((self["standing"] > 0) & ~self.index.embedded)
+
+    def notice_changes(self, encoder: Encodes | None) -> None:
+        """Puts what has changed since the last look in the backlog."""
+        revision = _revision_of(self.profile_id)
+        # The first is a restored database. The second frees the rows that edits have left behind.
+        if revision < self.revision or self.index.size > 2 * len(self.rows) + 1000:
+            self._clear()
+        if encoder and encoder.identity != self.model:
+            self.model = encoder.identity
+            self.index.drop_vectors(encoder.width)
+            self.backlog = dict.fromkeys(self.rows) | self.backlog
+        changed = list(self._uncommitted)
+        if revision > self.revision:
+            changed += _changed_since(self.profile_id, self.revision)
+        self.load_next(changed)
+        # What a transaction sees may yet be rolled back and its revision used again, so it is read anew.
+        if connection.in_atomic_block:
+            self._uncommitted.update(changed)
+        else:
+            self.revision, self._uncommitted = revision, set()
+
+    def load_next(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.backlog.pop(number, None)
+            self.backlog[number] = None
+
+    def load_batch(self) -> None:
+        numbers = list(islice(reversed(self.backlog), BATCH))
+        if numbers:
+            memories = Memory.objects.filter(profile=self.profile_id, number__in=numbers)
+            found = memories.exclude(intent__in=AMENDMENTS).values_list(*_FIELDS, named=True)
+            self._load(numbers, sorted(found, key=lambda memory: memory.number))
+            for number in numbers:
+                del self.backlog[number]
+        self.ever_complete |= not self.backlog
+
+    def _load(self, numbers: Sequence[int], memories: Sequence[Any]) -> None:
+        words = {memory.number: _words(memory) for memory in memories}
+        for number in numbers:
+            row = self.rows.get(number)
+            if row is not None and (number not in words or self["words"][row] != hash(words[number])):
+                self["standing"][self.rows.pop(number)] = 0
+        new = [number for number in words if number not in self.rows]
+        self.rows.update(zip(new, self.index.add([terms(words[number]) for number in new]), strict=True))
+        rows = [self.rows[number] for number in words]
+        described = [self._describe(memory, words[memory.number]) for memory in memories]
+        for name, column in self._columns.items():
+            self._columns[name] = with_room(column, self.index.size)
+            self._columns[name][rows] = [values[name] for values in described]
+        vectors = {
+            self.rows[memory.number]: bytes(memory.embedding__vector)
+            for memory in memories
+            if memory.embedding__model == self.model and memory.embedding__digest == embedded_digest(memory)
+        }
+        self.index.set_vectors(list(vectors), list(vectors.values()))
+
+    def _describe(self, memory: Any, words: str) -> dict[str, float]:
+        ephemeral = memory.kind == Kind.EPHEMERAL
+        standing = Standing(
+            memory.state in IN_USE,
+            memory.sensitive,
+            memory.workspace_id,
+            ephemeral,
+            memory.conversation_id if ephemeral else None,
+            memory.owner_id,
+        )
+        boost = PRIORITY_BOOSTS[memory.priority]
+        boost *= DONE_BOOST if memory.state == State.DONE else 1
+        boost *= PROJECT_BOOST if memory.workspace_id else 1
+        return {
+            "number": memory.number,
+            "pk": memory.pk,
+            "standing": self.standings.setdefault(standing, len(self.standings) + 1),
+            "expires": memory.expires_at.timestamp() if memory.expires_at else np.inf,
+            "updated": memory.updated_at.timestamp(),
+            "boost": boost,
+            "has_cues": bool(memory.cues),
+            "words": hash(words),
+        }
+
+
+def _words(memory: Any) -> str:
+    return "\n".join([memory.title, memory.text, *memory.tags, *memory.cues])
+
+
+def _revision_of(profile_id: int) -> int:
+    return max(Profile.objects.filter(pk=profile_id).order_by().values_list("revision", flat=True), default=0)
+
+
+def _changed_since(profile_id: int, revision: int) -> list[int]:
+    written, erased = (
+        model.objects.filter(profile=profile_id, revision__gt=revision).values_list("revision", "number")
+        for model in (Memory, Tombstone)
+    )
+    return [number for _, number in sorted(written.union(erased, all=True))]
+
+
+_indexes: OrderedDict[UUID, ProfileIndex] = OrderedDict()
+_indexes_lock = threading.Lock()
+
+
+def index_of(profile: Profile, *, touch: bool = True) -> ProfileIndex:
+    with _indexes_lock:
+        if profile.uid not in _indexes:
+            _evict()
+            _indexes[profile.uid] = ProfileIndex(profile.pk)
+            _indexes.move_to_end(profile.uid, last=touch)
+        found = _indexes[profile.uid]
+        if touch:
+            found.used_at = time.monotonic()
+            _indexes.move_to_end(profile.uid)
+        return found
+
+
+def loaded() -> dict[UUID, ProfileIndex]:
+    """The indexes that this process holds, after letting go of the idle ones."""
+    with _indexes_lock:
+        _evict()
+        return dict(_indexes)
+
+
+def _evict() -> None:
+    rows = sum(held.index.size for held in _indexes.values())
+    for uid, held in list(_indexes.items())[:-1]:
+        idle = time.monotonic() - held.used_at > IDLE_SECONDS and len(_indexes) > ALWAYS_KEPT
+        if idle or rows > MOST_ROWS:
+            rows -= _indexes.pop(uid).index.size
+
+
+@contextmanager
+def caught_up(held: ProfileIndex, encoder: Encodes | None, *, patience: float) -> Iterator[ProfileIndex]:
+    """Holds the lock, having loaded the newest changes and as many more as `patience` seconds allow."""
+    deadline = time.monotonic() + patience
+    with held.lock:
+        held.notice_changes(encoder)
+    while True:
+        with held.lock:
+            held.load_batch()
+            if not held.backlog or time.monotonic() >= deadline:
+                yield held
+                return
+        # Python's locks are not fair: without a pause, nobody else would get this one.
+        time.sleep(0.001)

@@ -1,10 +1,14 @@
-"""Ranked look-ups, with no gate."""
+"""Ranked look-ups, with no gate. The ranking loads on first use, since numpy would slow every command."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from memories.models import Memory
+from memories.models import Memory, Profile, User
+from memories.models.memory import MemoryQuerySet
 from memories.scope import Scope
+
+# A memory that shares no word with a page's query needs this much likeness in meaning to be listed.
+LISTED_MEANING = 0.35
 
 
 class Match(NamedTuple):
@@ -12,15 +16,57 @@ class Match(NamedTuple):
     score: float
 
 
-def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
-    from memories.indexing import ranked
+class Pair(NamedTuple):
+    first: Memory
+    second: Memory
+    score: float
 
-    scores = dict(ranked(scope, query)[:limit])
-    found = Memory.objects.within(scope).filter(number__in=scores).select_related("workspace")
-    return sorted((Match(memory, scores[memory.number]) for memory in found), key=lambda match: -match.score)
+
+def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
+    from memories import matching
+
+    ranking = matching.rank(matching.Reach.of(scope), matching.prepared(query), count=limit)
+    scores = {each.number: each.score for each in ranking.ranked[:limit] if each.score > 0}
+    return _fetch(Memory.objects.within(scope), scores)
 
 
 def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int] = ()) -> list[Match]:
     """Memories that say nearly the same as `text`, other than those whose numbers are in `exclude`."""
-    matches = search(scope, text, limit=limit + len(exclude))
-    return [match for match in matches if match.score >= 0.3 and match.memory.number not in exclude][:limit]
+    from memories import resemblance
+
+    scores = resemblance.like_text(scope, text, count=limit, exclude=exclude)
+    return _fetch(Memory.objects.within(scope), scores)
+
+
+def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> list[int]:
+    """What a person's search finds, best first, in any state and workspace. Leaves out what is unrelated."""
+    from memories import matching
+
+    reach = matching.Reach(profile, user, lambda standing: standing.is_open_to(user.pk), expired_too=True)
+    ranked = matching.rank(reach, matching.prepared(query, split=False), count=limit).ranked
+    return [
+        each.number
+        for each in ranked[:limit]
+        if (each.parts.keywords > 0 or (each.parts.meaning or 0) >= LISTED_MEANING)
+        and each.score >= ranked[0].score / 3
+    ]
+
+
+def near_duplicates(profile: Profile, user: User, *, limit: int) -> list[Pair]:
+    """Pairs in use, of one scope, that say nearly the same: the most alike first, the older of each first."""
+    from memories import resemblance
+
+    pairs = resemblance.pairs(profile, user)[:limit]
+    numbers = {number for first, second, _ in pairs for number in (first, second)}
+    rows = profile.memories.open_to(user).filter(number__in=numbers).select_related("workspace")
+    found = {memory.number: memory for memory in rows}
+    return [Pair(found[a], found[b], score) for a, b, score in pairs if a in found and b in found]
+
+
+def _fetch(allowed: MemoryQuerySet, scores: Mapping[int, float]) -> list[Match]:
+    if not scores:
+        return []
+    found = {
+        memory.number: memory for memory in allowed.filter(number__in=scores).select_related("workspace")
+    }
+    return [Match(found[number], round(score, 4)) for number, score in scores.items() if number in found]

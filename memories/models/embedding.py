@@ -2,6 +2,16 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from memories.models.memory import Memory
+from memories.text import digest
+
+
+def embedded_text(memory: Memory) -> str:
+    titled = memory.title and not memory.text.startswith(memory.title)
+    return f"{memory.title}: {memory.text}" if titled else memory.text
+
+
+def embedded_digest(memory: Memory) -> str:
+    return digest(embedded_text(memory), *memory.cues)
 
 
 class Embedding(models.Model):
@@ -12,7 +22,9 @@ class Embedding(models.Model):
     model = models.CharField(_("model"), max_length=200)
     # A digest of what was embedded, which shows when an edit has outdated the vector.
     digest = models.CharField(max_length=32)
+    # Both as ranking.vectors.Packed describes them.
     vector = models.BinaryField()
+    tokens = models.BinaryField()
 
     class Meta:
         verbose_name = _("embedding")

@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 
 from opencc import OpenCC
@@ -65,7 +65,6 @@ def words(run: str) -> Iterator[str]:
         start = end
 
 
-@lru_cache(maxsize=20_000)
 def glosses(word: str) -> tuple[str, ...]:
     """The stems of a word's first few English meanings."""
     if STOP_CHARACTERS.issuperset(word):

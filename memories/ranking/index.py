@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 from memories.ranking.postings import Postings
 from memories.ranking.terms import Terms
+from memories.ranking.vectors import Floats, quantized
 
-Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Array = TypeVar("Array", bound=NDArray[Any])
 
-K1 = 1.2
-B = 0.5
+K1 = 0.9
+B = 0.4
 # A store of three texts cannot tell a rare word from a common one, so it counts as this much larger.
 UNSEEN_ROWS = 50
 
@@ -64,18 +65,47 @@ class Field:
 class Index:
     def __init__(self) -> None:
         self.size = 0
-        self._fields = (Field(), Field())
+        self._written, self._glossed = Field(), Field()
+        self.drop_vectors(0)
+
+    def drop_vectors(self, width: int) -> None:
+        """Makes way for those of another model."""
+        self._vectors = np.zeros((self.size, width), np.int8)
+        # What gives a row's vector length 1, or 0 while it has none.
+        self._scales = np.zeros(self.size, np.float32)
 
     def add(self, documents: Sequence[Terms]) -> range:
         rows = range(self.size, self.size + len(documents))
-        for position, field in enumerate(self._fields):
-            field.add(rows.start, [document[position] for document in documents])
+        self._written.add(rows.start, [document.written for document in documents])
+        self._glossed.add(rows.start, [document.glossed for document in documents])
+        self._vectors = with_room(self._vectors, rows.stop)
+        self._scales = with_room(self._scales, rows.stop)
         self.size = rows.stop
         return rows
 
+    def set_vectors(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
+        if rows:
+            vectors = np.frombuffer(b"".join(packed), np.int8).reshape(len(rows), -1)
+            self._vectors[rows] = vectors
+            self._scales[rows] = 1 / np.maximum(np.linalg.norm(vectors, axis=1), 1)
+
+    @property
+    def embedded(self) -> Mask:
+        return self._scales[: self.size] > 0
+
+    def vectors(self, rows: Sequence[int] | NDArray[np.intp]) -> Floats:
+        return np.asarray(self._vectors[rows] * self._scales[rows, None], np.float32)
+
     def keywords(self, queries: Sequence[Terms], among: Mask) -> Floats:
-        written, glossed = (
-            field.scores([query[position] for query in queries], among)
-            for position, field in enumerate(self._fields)
-        )
-        return np.maximum(written, glossed)
+        scores = self._written.scores([query.written for query in queries], among)
+        glossed = self._glossed.scores([query.glossed for query in queries], among)
+        np.maximum(scores, glossed, out=scores)
+        scores += glossed
+        scores /= 2
+        return scores
+
+    def meaning(self, queries: Floats) -> Floats:
+        """The dot product of each query with every row's vector."""
+        whole_numbers, scales = quantized(queries)
+        products = simsimd.cdist(whole_numbers, self._vectors[: self.size], "dot", out_dtype="float32")
+        return np.asarray(products) * scales * self._scales[: self.size]

@@ -6,11 +6,13 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memories.ranking import chinese
+from memories.ranking import chinese, glossary
 from memories.ranking.english import STOP_WORDS, stem
 
 # Han, kana and hangul: scripts in which spaces do not mark words.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\U00020000-\U000323af"
+# One Chinese character says less than a word does.
+CHARACTER_WEIGHT = 0.5
 
 _RUN = re.compile(f"[{UNSPACED}]+")
 _NAME = re.compile(rf"[^\W{UNSPACED}]{{1,64}}(?:[.-][^\W{UNSPACED}]{{1,64}}){{0,6}}(?:\+\+|#)?")
@@ -23,7 +25,7 @@ class Terms(NamedTuple):
 
     # English stems, and Chinese characters and pairs of them.
     written: dict[str, float]
-    # English stems, and those of the Chinese words' English meanings. This is what crosses languages.
+    # What crosses languages: English stems, those of Chinese words' meanings, and the glossary's ideas.
     glossed: dict[str, float]
 
 
@@ -40,6 +42,14 @@ def _name_terms(name: str) -> tuple[str, ...]:
     if len(words) > 1:
         found.append(stem(("." if words[0].isdigit() else "").join(words)))
     return tuple(found)
+
+
+@lru_cache(maxsize=10_000)
+def _glossed(word: str) -> tuple[tuple[str, float], ...]:
+    """The more meanings a word has, the less each one says."""
+    glosses = chinese.glosses(word)
+    weight = (CHARACTER_WEIGHT if len(word) == 1 else 1) / max(len(glosses), 1) ** 0.5
+    return tuple((term, weight) for term in glosses)
 
 
 def _runs(text: str) -> list[str]:
@@ -60,15 +70,18 @@ def terms(text: str) -> Terms:
         for term in _name_terms(name):
             written[term] = written.get(term, 0) + 1
     glossed = written.copy()
+    runs = _runs(text)
+    for idea in glossary.ideas(written, runs):
+        glossed[idea] = glossed.get(idea, 0) + 1
     stops = chinese.STOP_CHARACTERS
-    for run in _runs(text):
+    for run in runs:
         for character in run:
             if character not in stops:
-                written[character] = written.get(character, 0) + 1
+                written[character] = written.get(character, 0) + CHARACTER_WEIGHT
         for first, second in pairwise(run):
-            if first not in stops or second not in stops:
+            if first not in stops and second not in stops:
                 written[first + second] = written.get(first + second, 0) + 1
         for word in chinese.words(run):
-            for term in chinese.glosses(word):
-                glossed[term] = glossed.get(term, 0) + 1
+            for term, weight in _glossed(word):
+                glossed[term] = glossed.get(term, 0) + weight
     return Terms(written, glossed)

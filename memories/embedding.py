@@ -1,0 +1,94 @@
+"""The embedding model's place in this process. Only a web process ever holds one."""
+
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from memories.embedder import files
+from memories.models import Profile
+
+if TYPE_CHECKING:
+    from memories.ranking.vectors import Encodes
+
+MEGABYTE = 1_000_000
+
+
+@dataclass
+class Runtime:
+    # Whether background threads keep the indexes up to date. Otherwise each request does it all.
+    started: bool = False
+    encoder: "Encodes | None" = None
+    error: str = ""
+
+
+runtime = Runtime()
+# Tells the background thread that there is work.
+wake = threading.Event()
+
+
+class Status(NamedTuple):
+    semantic: Literal["ready", "loading", "off"]
+    # Memories that only keywords can find so far.
+    unindexed: int
+    detail: str
+    error: str = ""
+    # In bytes, while the model downloads.
+    downloaded: int = 0
+    size: int = 0
+
+
+def is_off() -> bool:
+    return str(settings.EMBEDDINGS).strip().lower() == "off"
+
+
+def announcement() -> str:
+    """What to tell the user before start(), if it is going to use the network."""
+    if settings.EMBEDDINGS or not files.must_download(settings.MODEL_CACHE_DIR):
+        return ""
+    return (
+        f"Downloading the embedding model once, in the background: {files.DOWNLOAD_BYTES // MEGABYTE} MB "
+        "from Hugging Face. Recall uses keywords until then. MEMORYHUB_EMBEDDINGS=off turns this off."
+    )
+
+
+def start() -> None:
+    """Returns at once. Loads the indexes, gets the model and embeds memories, all in the background."""
+    if not runtime.started:
+        runtime.started = True
+        threading.Thread(target=_run, name="indexing", daemon=True).start()
+
+
+def _run() -> None:
+    from memories import index_upkeep
+
+    if not is_off():
+        threading.Thread(target=index_upkeep.load_model, name="embedding-model", daemon=True).start()
+    index_upkeep.run_forever()
+
+
+def status(profile: Profile) -> Status:
+    if is_off():
+        return Status("off", 0, _("The embedding model is turned off. Recall uses keywords."))
+    if runtime.encoder:
+        from memories import index_upkeep
+
+        waiting = index_upkeep.count_unembedded(profile)
+        detail = _("Recall uses keywords and meaning.")
+        if waiting:
+            detail = _("Memories that only keywords can find so far: %(count)d.") % {"count": waiting}
+        return Status("ready", waiting, detail)
+    if runtime.error:
+        detail = _("The embedding model is not available, so recall uses keywords. %(error)s")
+        return Status("off", 0, detail % {"error": runtime.error}, runtime.error)
+    if not runtime.started:
+        return Status("off", 0, _("Only the running hub holds the embedding model."))
+    waiting = profile.memories.without_amendments().count()
+    if not announcement():
+        return Status("loading", waiting, _("Loading the embedding model. Recall uses keywords meanwhile."))
+    done, size = files.downloaded_bytes(settings.MODEL_CACHE_DIR), files.DOWNLOAD_BYTES
+    detail = _("Downloading the embedding model: %(done)d of %(size)d MB. Recall uses keywords meanwhile.")
+    detail %= {"done": done // MEGABYTE, "size": size // MEGABYTE}
+    return Status("loading", waiting, detail, downloaded=done, size=size)

@@ -1,0 +1,148 @@
+"""Ranks a profile's memories against a message. It deals in numbers: search and choosing fetch the rows."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from memories import indexing
+from memories.embedding import runtime, wake
+from memories.indexing import ProfileIndex, Standing
+from memories.models import Embedding, Profile, User
+from memories.ranking import scoring
+from memories.ranking.index import Mask
+from memories.ranking.query import Query, prepare, readable
+from memories.ranking.scoring import FirstRound, Score, SecondRound
+from memories.scope import Scope
+from memories.traces import Verdict
+
+# How long a turn helps to load a backlog, such as an import's, before it answers from what there is.
+TURN_PATIENCE = 0.1
+# The same when the profile has never been loaded, and a hurried answer would miss most of it.
+FIRST_TURN_PATIENCE = 3.0
+RECENCY_BOOST = 0.02
+RECENCY_HALF_LIFE = 90 * 86400
+NAMED_BOOST = 1.15
+OUTSIDERS = 3
+
+
+class Ranked(NamedTuple):
+    number: int
+    # Relevance, times what priority, age, kind and being done add or take.
+    score: float
+    parts: Score
+    boost: float
+    # Why the request may not have it, for a near miss.
+    barred: Verdict | None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which memories compete, and which others are worth mentioning in a trace."""
+
+    profile: Profile
+    user: User
+    admits: Callable[[Standing], bool]
+    expired_too: bool = False
+    named_workspace_ids: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, scope: Scope) -> "Reach":
+        workspace_ids = scope.workspace_ids
+        if scope.all_workspaces:
+            workspace_ids = frozenset(
+                scope.profile.workspaces.filter(enabled=True).values_list("pk", flat=True)
+            )
+        return cls(
+            scope.profile,
+            scope.user,
+            lambda standing: standing.is_within(scope, workspace_ids),
+            named_workspace_ids=scope.named_workspace_ids,
+        )
+
+    def mask(self, held: ProfileIndex) -> Mask:
+        admitted = held.where(self.admits)
+        return admitted if self.expired_too else admitted & (held["expires"] > time.time())
+
+
+class Ranking(NamedTuple):
+    # Best first.
+    ranked: list[Ranked]
+    # How many memories the index had yet to load.
+    behind: int
+
+
+@contextmanager
+def current_index(profile: Profile, *, hurried: bool = False) -> Iterator[ProfileIndex]:
+    held = indexing.index_of(profile)
+    patience = math.inf
+    if hurried and runtime.started:
+        patience = TURN_PATIENCE if held.ever_complete else FIRST_TURN_PATIENCE
+    revision = held.revision
+    with indexing.caught_up(held, runtime.encoder, patience=patience):
+        yield held
+    if held.revision != revision:
+        wake.set()
+
+
+def prepared(text: str, *, split: bool = True) -> Query:
+    return prepare(readable(text), runtime.encoder, split=split)
+
+
+def rank(
+    reach: Reach, query: Query, *, count: int, for_turn: bool = False, also: Collection[int] = ()
+) -> Ranking:
+    """At least the best `count`, and those numbered in `also`. A turn gets near misses too."""
+    with current_index(reach.profile, hurried=for_turn) as held:
+        among = reach.mask(held)
+        first = FirstRound(held.index, query, among)
+        rows = first.shortlist(among, held["boost"], max(count, scoring.SHORTLIST))
+        if for_turn:
+            visible = held.where(lambda standing: standing.is_open_to(reach.user.pk))
+            asked = [row for number in also if (row := held.rows.get(number)) is not None and visible[row]]
+            rows = np.union1d(rows, [*first.outsiders(visible & ~among, OUTSIDERS), *asked]).astype(np.intp)
+        numbers, pks, has_cues, expires = (
+            held[name][rows] for name in ("number", "pk", "has_cues", "expires")
+        )
+        every_standing = list(held.standings)
+        standings = [every_standing[position - 1] for position in held["standing"][rows].tolist()]
+        ages = np.maximum(time.time() - held["updated"][rows], 0)
+        boosts = held["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
+        model, behind = held.model, len(held.backlog)
+    if not standings:
+        return Ranking([], behind)
+    named = np.array([standing.workspace_id in reach.named_workspace_ids for standing in standings])
+    boosts[named] *= NAMED_BOOST
+    tokens = _token_vectors(pks.tolist(), model) if first.meaning is not None else []
+    scores = SecondRound(first, rows, has_cues, named, tokens).scores()
+    barred = [
+        None if among[row] else _why_barred(*facts)
+        for row, *facts in zip(rows, standings, expires, strict=True)
+    ]
+    ranked = [
+        Ranked(number, parts.score * boost, parts, boost, reason)
+        for number, parts, boost, reason in zip(
+            numbers.tolist(), scores, boosts.tolist(), barred, strict=True
+        )
+    ]
+    return Ranking(
+        sorted(ranked, key=lambda each: (each.score, each.boost, each.number), reverse=True), behind
+    )
+
+
+def _why_barred(standing: Standing, expires: float) -> Verdict:
+    if not standing.in_use:
+        return Verdict.STATE
+    if standing.sensitive:
+        return Verdict.SENSITIVE
+    return Verdict.EXPIRED if expires <= time.time() else Verdict.SCOPE
+
+
+def _token_vectors(pks: list[int], model: str) -> list[bytes]:
+    """They stay in the database, since they would triple the size of the index."""
+    stored = dict(Embedding.objects.filter(pk__in=pks, model=model).values_list("pk", "tokens"))
+    return [bytes(stored.get(pk, b"")) for pk in pks]

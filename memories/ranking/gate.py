@@ -1,0 +1,46 @@
+"""How likely a match is to help: a logistic model, fitted by tests/benchmarks/recall_gate.py."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from memories.ranking.vectors import Floats
+
+# Scoring.signals describes each name.
+WITH_MEANING = {
+    "constant": -0.2,
+    "meaning": 7.5,
+    "wording": 1.1,
+    "shared_words": 3.0,
+    "familiar": 6.4,
+    "generic_meaning": -14.5,
+    "generic_words": -10.4,
+    "cues": -1.4,
+    "passages": -1.0,
+    "length": 0.7,
+}
+KEYWORDS_ALONE = {
+    "constant": -1.0,
+    "keywords": 5.0,
+    "shared_words": 3.4,
+    "generic_words": -18.0,
+    "cues": -1.0,
+    "passages": -1.0,
+    "length": 0.0,
+}
+# Naming a project is itself a sign that its memories are wanted, and the name dilutes the other words.
+NAMED = 1.5
+
+# The confidence that a topic's best match needs.
+THRESHOLDS = {"quiet": 0.75, "balanced": 0.5, "eager": 0.2}
+# Once it has passed, the next ones need this share of that confidence, and of the best match's score.
+FOLLOWER_CONFIDENCE = 0.6
+FOLLOWER_SCORE = 0.7
+
+
+def log_odds(weights: Mapping[str, float], signals: Mapping[str, Floats]) -> Floats:
+    return np.asarray(sum(weight * signals[name] for name, weight in weights.items()))
+
+
+def confidence(odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-np.clip(odds, -30, 30))))

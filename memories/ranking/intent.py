@@ -1,0 +1,83 @@
+"""What a message wants from memory, as far as its wording tells."""
+
+import re
+
+from memories.ranking import chinese
+from memories.ranking.sentences import size
+from memories.ranking.wordlists import lines
+
+# Longer messages are not commands to the hub, even if they quote one.
+COMMAND_CHARS = 400
+FOLLOW_UP_SIZE = 10
+
+_CLAUSE = re.compile(r"[\w' ]+")
+_SMALL_TALK = {clause.strip() for line in lines("small_talk.txt") for clause in _CLAUSE.findall(line)}
+
+_SUBJECT = r"(?P<subject>[^\n。!?]{0,200})"
+_SHORT_SUBJECT = r"(?P<subject>[^\n。!?,]{0,40}?)"
+_ABOUT = (
+    r"(?:about|on|regarding|concerning|for|of|(?:related|relating|relevant) to|mentioning|that mentions?)"
+)
+_ASK = r"\b(?:list|show|extract|give|recall|find|get|fetch|retrieve|dump|tell|pull|print|load|what are) "
+_ALL = r"(?:me |up |out )?(?:all|every)(?: of)?(?: the| my| your| our)?(?: saved| stored)? "
+_ASK_ZH = (
+    "(?:列出|列举|列一下|提取|显示|查看|看看|给我|给出|找出|查找|搜索|回忆|调出|调取|读取|召回|汇总|告诉我)"
+)
+_ALL_ZH = "(?:所有|全部)的?"
+_NOTES_ZH = "记忆(?!体|力|化)"
+_EXPLICIT = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_ASK}{_ALL}(?:memories|memory)(?: you have)? {_ABOUT} {_SUBJECT}",
+        rf"{_ASK}{_ALL}{_SHORT_SUBJECT}\bmemories\b",
+        rf"\b(?:what (?:do|can) you|everything you|all you) remember {_ABOUT} {_SUBJECT}",
+        rf"{_ASK_ZH}{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?){_NOTES_ZH}",
+        rf"把{_SHORT_SUBJECT}{_NOTES_ZH}(?:都|全部|全都|全){{1,2}}(?:给我)?(?:列|提取|显示|找|调)",
+        rf"把{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?){_NOTES_ZH}(?:给我)?(?:列|提取|显示|找|调)",
+        rf"(?:关于|有关){_SHORT_SUBJECT},?你都?还?记得(?:些什么|什么|哪些)",
+        rf"你都?还?记得(?:哪些)?(?:关于|有关){_SHORT_SUBJECT}的(?:什么|哪些|事|内容)",
+    )
+]
+_PADDING = re.compile(r"一下|关于|有关|相关|方面|所有|全部|^[和与跟]|的$|-?\brelated\b", re.IGNORECASE)
+
+_CONTINUES = re.compile(
+    r"^(?:ok\W{0,2})?(?:and|what about|how about|same|now for|what if)\b|\b(?:the same|as well|instead)\b"
+    r"|\btoo\W?$|^那(?!个|些)|呢\W?$|同样|一样|也|换成",
+    re.IGNORECASE,
+)
+_POINTS_BACK = re.compile(
+    r"\b(?:it|its|that|this|them|those|there|one)\b|它|这个|那个|这些|那些", re.IGNORECASE
+)
+_WORD = re.compile(r"\w")
+
+
+def is_small_talk(text: str) -> bool:
+    if len(text) > COMMAND_CHARS:
+        return not _WORD.search(text)
+    clauses = _CLAUSE.findall(chinese.simplified(text).lower())
+    return all(clause.strip() in _SMALL_TALK for clause in clauses if clause.strip())
+
+
+def explicit_subject(text: str) -> str | None:
+    """What "list all memories about …" asks about: "" if it names nothing, None for any other message."""
+    if len(text) <= COMMAND_CHARS:
+        plain = chinese.simplified(text)
+        for pattern in _EXPLICIT:
+            if found := pattern.search(plain):
+                words = (_PADDING.sub("", part).strip(" .:'\"“”「」") for part in found.groupdict().values())
+                return " ".join(filter(None, words))
+    return None
+
+
+def continues(text: str) -> bool:
+    """Whether a short message carries on from the one before, as "and on staging?" does."""
+    return _is_short(text) and bool(_CONTINUES.search(chinese.simplified(text)))
+
+
+def points_back(text: str) -> bool:
+    """Whether a short message might, as "which port does it use?" does."""
+    return _is_short(text) and bool(_POINTS_BACK.search(chinese.simplified(text)))
+
+
+def _is_short(text: str) -> bool:
+    return len(text) <= COMMAND_CHARS and size(text) <= FOLLOW_UP_SIZE

@@ -1,0 +1,60 @@
+"""Whether two texts say the same, and which part of a long one to show."""
+
+import re
+from collections.abc import Mapping
+
+from memories.ranking import chinese, sentences
+from memories.ranking.terms import UNSPACED, Terms, normalized, terms
+
+# Rewording adds and drops these without changing a fact.
+_LIGHT = terms(
+    "always use using via run need make sure remember note keep first "
+    "要 用 使 需 必 须 应 该 一 律 定 记 得 住 注 意 先 通 过 来 去 时 候 始 终 总 统"
+).written
+_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid)\b|n['’]t\b|[不别没勿禁无]", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
+_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
+_SINGLE_LETTER = re.compile(r"(?<![A-Za-z'’])(?:[B-HJ-Z]|(?<=[-\w] )[AI]|(?<=-)[A-Za-z])(?![A-Za-z'’])")
+
+
+def overlap(first: Terms, second: Terms) -> float:
+    """The share of their terms that two texts have in common, from 0 to 1."""
+
+    def dice(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+        shared = sum(min(one[term], other[term]) for term in one.keys() & other.keys())
+        return 2 * shared / (sum(one.values()) + sum(other.values())) if shared else 0
+
+    return max(map(dice, first, second))
+
+
+class Gist:
+    """What must agree for two texts to be one fact. "Port 8010" and "port 8020" are two."""
+
+    def __init__(self, text: str) -> None:
+        text = chinese.simplified(normalized(text))
+        self.words = {
+            term for term in terms(text).written if term not in _LIGHT and not _PAIR.fullmatch(term)
+        }
+        self.exact = (_NUMBER.findall(text), _SINGLE_LETTER.findall(text), len(_NEGATION.findall(text)))
+
+    def repeats(self, other: "Gist") -> bool:
+        """A text that swaps one word for another is a different fact; one that adds a few is not."""
+        fewer, more = sorted((self.words, other.words), key=len)
+        return self.exact == other.exact and bool(fewer) and fewer <= more and len(fewer) >= 0.8 * len(more)
+
+
+def excerpt(text: str, wanted: Terms, chars: int) -> str:
+    """At most `chars` characters, starting near the place that shares most with `wanted`."""
+    step = max(chars // 3, 40)
+    blocks = [terms(text[start : start + step + 20]).glossed for start in range(0, len(text), step)]
+    holders = {term: sum(term in block for block in blocks) for term in wanted.glossed}
+    worth = [
+        sum(wanted.glossed[term] / holders[term] for term in block.keys() & holders.keys())
+        for block in blocks
+    ]
+    place = worth.index(max(worth)) * step
+    start = max(0, min(sentences.start_before(text, place, step), len(text) - chars + 1))
+    opening = "…" if start else ""
+    if start + chars - len(opening) >= len(text):
+        return opening + text[start:]
+    return opening + text[start : start + chars - len(opening) - 1].rstrip() + "…"

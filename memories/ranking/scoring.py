@@ -1,0 +1,152 @@
+"""Two rounds: a cheap one over every row, and a close look at the few that it leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.ranking import gate, sentences
+from memories.ranking.index import Index, Mask
+from memories.ranking.query import Query
+from memories.ranking.vectors import Floats, wording
+
+Rows = NDArray[np.intp]
+
+MEANING, WORDING, KEYWORDS = 0.33, 0.67, 0.7
+# A memory's score is that of its best passage, blended with this share of the whole message's.
+WHOLE = 1 / 3
+SHORTLIST = 20
+SHORTLIST_PER_PASSAGE = 4
+
+
+class Score(NamedTuple):
+    score: float
+    confidence: float
+    # The part of the message that it answers best, and its score there.
+    passage: int
+    passage_score: float
+    # The passages that nothing answers better.
+    leads: tuple[int, ...]
+    keywords: float
+    # None until the model has read both sides.
+    meaning: float | None
+    wording: float | None
+
+
+def best(scores: Floats, count: int) -> Rows:
+    """The positions of the highest scores that are not -inf, in no order. Later ones win ties."""
+    floor = -np.inf
+    if len(scores) > count * 50:
+        # Each block's maximum gives a floor that few scores reach, far faster than partitioning them all.
+        floor = scores[: len(scores) // count * count].reshape(count, -1).max(axis=1).min()
+    contenders = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+    return contenders[scores[contenders].argsort(kind="stable")[-count:]]
+
+
+class FirstRound:
+    """Scores every row. `among` holds the rows that this request may reach."""
+
+    def __init__(self, index: Index, query: Query, among: Mask) -> None:
+        self.query = query
+        self.keywords = index.keywords(query.terms, among)
+        self.embedded = index.embedded
+        self.familiar = np.zeros(len(query.parts), np.float32)
+        self.rough = 1.5 * self.keywords
+        self.meaning = None
+        if query.meanings and self.embedded.any():
+            self.meaning = index.meaning(query.meanings.vectors)
+            self.meaning[~query.meanings.read] = 0
+            self.rough += self.meaning
+            self.familiar = self.meaning @ among / max(np.count_nonzero(among & self.embedded), 1)
+
+    def shortlist(self, among: Mask, boosts: Floats, count: int) -> Rows:
+        # The small constant lets boosts order the rows that match nothing.
+        offsets = np.where(among, boosts * np.float32(1e-3), np.float32(-np.inf))
+        lists = [best(self.rough[0] * boosts + offsets, count)]
+        lists += [best(rough * boosts + offsets, SHORTLIST_PER_PASSAGE) for rough in self.rough[1:]]
+        if self.meaning is not None:
+            # An exact word must not be crowded out by vaguer neighbours, nor wait for its memory's vector.
+            lists.append(best(self.keywords[0] + offsets, max(count // 4, 1)))
+        return np.unique(np.concatenate(lists))
+
+    def outsiders(self, others: Mask, count: int) -> list[int]:
+        """The best of the rows that may not compete."""
+        if not others.any():
+            return []
+        return list(best(np.where(others, self.rough.max(axis=0), -np.inf), count))
+
+
+@dataclass
+class SecondRound:
+    """Every array here has a line for each part of the message, and a column for each shortlisted row."""
+
+    first: FirstRound
+    rows: Rows
+    has_cues: Mask
+    # Which belong to a workspace that the message names.
+    named: Mask
+    # Each row's stored token vectors, or b"".
+    tokens: Sequence[bytes]
+
+    def __post_init__(self) -> None:
+        self.keywords = self.first.keywords[:, self.rows]
+        self.meaning, self.wording = np.zeros_like(self.keywords), np.zeros_like(self.keywords)
+        self.understood = np.zeros_like(self.keywords, bool)
+        meanings = self.first.query.meanings
+        if meanings and self.first.meaning is not None:
+            self.understood = meanings.read[:, None] & self.first.embedded[self.rows]
+            self.meaning = self.first.meaning[:, self.rows]
+            each = wording(list(meanings.tokens.values()), self.tokens)
+            self.wording[list(meanings.tokens)] = each
+            self.wording[0] = np.average(each, 0, [len(tokens) or 1 for tokens in meanings.tokens.values()])
+
+    def relevance(self) -> Floats:
+        # Where the model has not read both sides, shared words stand in for what it would typically say.
+        stand_in = self.keywords + np.minimum(self.keywords, 0.2)
+        sense = np.where(self.understood, MEANING * self.meaning + WORDING * self.wording, stand_in)
+        return np.asarray(np.maximum(sense, 0) + KEYWORDS * self.keywords)
+
+    def signals(self) -> dict[str, Floats]:
+        query = self.first.query
+        word_counts = np.array([[sum(terms.glossed.values())] for terms in query.terms])
+        signals = {
+            "constant": 1,
+            "keywords": self.keywords,
+            "meaning": self.meaning,
+            "wording": self.wording,
+            # The same share of a longer passage is more words, and less likely to be chance.
+            "shared_words": self.keywords * np.sqrt(word_counts),
+            # How close the passage is to the store as a whole.
+            "familiar": self.first.familiar[:, None],
+            "generic_meaning": query.meanings.generic[:, None] if query.meanings else 0,
+            "generic_words": query.generic_words,
+            # Cues and passages both give more chances of an accidental match.
+            "cues": self.has_cues,
+            "passages": np.log(len(query.parts)),
+            "length": np.log1p([[min(sentences.size(part), sentences.LONGEST)] for part in query.parts]),
+        }
+        return {name: np.asarray(value, np.float32) for name, value in signals.items()}
+
+    def scores(self) -> list[Score]:
+        relevance, signals = self.relevance(), self.signals()
+        odds = np.where(self.keywords > 0, gate.log_odds(gate.KEYWORDS_ALONE, signals), -np.inf)
+        odds = np.where(self.understood, gate.log_odds(gate.WITH_MEANING, signals), odds)
+        confidences = gate.confidence(odds.max(axis=0) + gate.NAMED * self.named)
+        totals = (1 - WHOLE) * relevance.max(axis=0) + WHOLE * relevance[0]
+        passages = relevance[1:].argmax(axis=0) + 1 if len(relevance) > 1 else np.zeros(len(self.rows), int)
+        leaders = relevance.argmax(axis=1).tolist()
+        return [
+            Score(
+                float(totals[column]),
+                float(confidences[column]),
+                int(passages[column]),
+                float(relevance[passages[column], column]),
+                tuple(part for part, leader in enumerate(leaders) if leader == column),
+                float(self.keywords[part, column]),
+                float(self.meaning[part, column]) if self.understood[part, column] else None,
+                float(self.wording[part, column]) if self.understood[part, column] else None,
+            )
+            for column, part in enumerate(relevance.argmax(axis=0))
+        ]

@@ -1,0 +1,79 @@
+"""Cuts a text of any length into a bounded number of passages that can each be matched alone."""
+
+import re
+from collections import Counter
+
+from memories.ranking.terms import UNSPACED
+
+# A message longer than this is read at both ends, and in the middle only where it stops repeating itself.
+READ_CHARS = 6000
+MOST_PASSAGES = 24
+# In the units of size().
+SHORTEST, LONGEST = 4, 60
+
+_END = re.compile(r"[。\n]|[!?;](?![\x21-\x7e])|\.(?=\s)")
+_TURN = re.compile(r",\s?(?=另外|还有|顺便|同时|以及|然后|再帮|(?:and|also|then|plus)\s)", re.IGNORECASE)
+_PAUSE = re.compile(r"[,:]|\s")
+_UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]{{1,12}}")
+_TROUBLE = re.compile(r"error|exception|fail|fatal|panic|denied|错误|失败|异常|[?？]", re.IGNORECASE)
+_PIECE = re.compile(r"[^\n。.]{1,400}")
+
+
+def size(text: str) -> int:
+    """About how many words the text holds, in any script."""
+    return len(_UNIT.findall(text))
+
+
+def is_telling(text: str) -> bool:
+    """Whether it asks something or reports a failure."""
+    return bool(_TROUBLE.search(text))
+
+
+def abridged(text: str) -> str:
+    if len(text) <= READ_CHARS:
+        return text
+    third = READ_CHARS // 3 - 1
+    pieces = _PIECE.findall(text, third, len(text) - third)
+    shapes = [piece.encode(errors="replace").translate(None, b"0123456789 ") for piece in pieces]
+    counts = Counter(shapes)
+    unusual = sorted(dict(zip(shapes, pieces, strict=True)).items(), key=lambda item: counts[item[0]])
+    telling = sorted((piece for _, piece in unusual[:300]), key=lambda piece: not is_telling(piece))
+    return "\n".join([text[:third], "\n".join(telling)[:third], text[-third:]])
+
+
+def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
+    ends = [match.end() for match in boundary.finditer(text)]
+    return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
+
+
+def _gathered(pieces: list[str], least: float) -> list[str]:
+    """Joins neighbours until each has the size `least`."""
+    passages: list[str] = []
+    held = least
+    for piece in pieces:
+        if held >= least:
+            passages.append("")
+            held = 0
+        passages[-1] += piece
+        held += size(piece)
+    if len(passages) > 1 and held < min(least, SHORTEST) / 2:
+        passages[-2:] = ["".join(passages[-2:])]
+    return passages
+
+
+def passages(text: str, least: int = SHORTEST) -> list[str]:
+    """Sentences, lines, and clauses that turn to another subject. The text must be normalized."""
+    pieces: list[str] = []
+    for sentence in _cut(text, _END):
+        for clause in _cut(sentence, _TURN):
+            pieces += _gathered(_cut(clause, _PAUSE), LONGEST / 2) if size(clause) > LONGEST else [clause]
+    found = _gathered(list(dict.fromkeys(pieces)), least)
+    if len(found) > MOST_PASSAGES:
+        found = _gathered(found, sum(map(size, found)) / MOST_PASSAGES)
+    return [stripped for passage in found if (stripped := passage.strip())]
+
+
+def start_before(text: str, place: int, reach: int) -> int:
+    """The start of the sentence that holds `place`, if that is within `reach` characters."""
+    earliest = max(place - reach, 0)
+    return max((end.end() for end in _END.finditer(text, earliest, place)), default=earliest)

@@ -1,0 +1,248 @@
+"""The steps from a ranking to the few memories that are injected. Each gives a verdict on what it drops."""
+
+from collections import Counter
+from collections.abc import Collection, Set
+from dataclasses import dataclass, replace
+from typing import Any
+
+from memories import budget, matching, resemblance
+from memories.embedding import runtime
+from memories.matching import Ranked
+from memories.models import Dismissal, Memory, Profile
+from memories.ranking import gate, intent, names, query, topics
+from memories.ranking.likeness import Gist
+from memories.scope import Scope
+from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
+
+PREVIOUS_CHARS = 300
+# A dismissal keeps this much of its message, and a memory's newest few are enough to judge by.
+DISMISSED_CHARS = 500
+DISMISSALS_READ = 20
+# With the gate lifted, a memory still needs this share of the best score, and a word or this much meaning.
+LISTED_SCORE = 0.4
+LISTED_MEANING = 0.25
+
+
+@dataclass
+class Candidate:
+    ranked: Ranked
+    topic: int = 0
+    verdict: Verdict | None = None
+    # The memory that the verdict compares it with.
+    other: int | None = None
+    # Both are set once the database has confirmed that the request may have it.
+    memory: Memory = None  # type: ignore[assignment]
+    text: str = ""
+
+
+class Selection:
+    def __init__(
+        self, scope: Scope, message: str, *, previous: str, shown: Set[int], about: Collection[int]
+    ) -> None:
+        self.profile = scope.profile
+        self.message = query.readable(message)
+        self.about = about
+        self.candidates: list[Candidate] = []
+        self.facts: Trace = {}
+        subject = intent.explicit_subject(self.message)
+        self.mode = self._mode(subject)
+        self.scope = scope
+        if self.mode == Mode.SMALL_TALK:
+            return
+        self.scope = replace(scope, named_workspace_ids=self._named_workspaces())
+        self.budget = budget.of(self.profile, wide=self.mode != Mode.RELEVANT)
+        self._rank(self.message if subject is None else subject, previous)
+        if self.mode == Mode.RELEVANT:
+            self._apply_gate()
+        elif self.mode == Mode.EXPLICIT and subject:
+            self._drop_unrelated()
+        self._fetch()
+        if self.mode == Mode.RELEVANT:
+            self._drop_dismissed()
+        self._fill_places(shown)
+
+    def _mode(self, subject: str | None) -> Mode:
+        if subject is not None:
+            return Mode.EXPLICIT
+        if self.profile.recall_mode == Profile.RecallMode.ALL:
+            return Mode.ALL
+        return Mode.SMALL_TALK if intent.is_small_talk(self.message) else Mode.RELEVANT
+
+    def _open(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.verdict is None]
+
+    def _named_workspaces(self) -> frozenset[int]:
+        workspaces = list(self.profile.workspaces.order_by().values_list("pk", "name", "aliases", "enabled"))
+        holders = Counter(names.folded(name) for _, name, _, _ in workspaces)
+        text = names.fold(self.message)
+        return frozenset(
+            pk
+            for pk, name, aliases, enabled in workspaces
+            if enabled
+            and pk != self.scope.workspace_id
+            and (
+                (
+                    names.mentions(text, name)
+                    and holders[names.folded(name)] == 1
+                    and not names.is_everyday(name)
+                )
+                or any(names.mentions(text, alias) for alias in aliases)
+            )
+        )
+
+    def _rank(self, text: str, previous: str) -> None:
+        self.query = query.prepare(text, runtime.encoder, split=self.mode != Mode.EXPLICIT)
+        reach, count = matching.Reach.of(self.scope), self.budget.memories + NEAR_MISSES
+        ranked, behind = matching.rank(reach, self.query, count=count, for_turn=True, also=self.about)
+        continues = intent.continues(text)
+        if self.mode == Mode.RELEVANT and previous and (continues or intent.points_back(text)):
+            both = query.prepare(
+                f"{query.readable(previous[-PREVIOUS_CHARS:])} {text}", runtime.encoder, split=False
+            )
+            together = matching.rank(reach, both, count=count, for_turn=True).ranked
+            ranked = self._with_context(ranked, together, continues)
+        self.candidates = [Candidate(each) for each in ranked]
+        for candidate in self.candidates:
+            candidate.verdict = candidate.ranked.barred
+        self.facts |= {"behind": behind, "named": bool(self.scope.named_workspace_ids)}
+
+    def _with_context(self, alone: list[Ranked], together: list[Ranked], continues: bool) -> list[Ranked]:
+        """Ranks a short follow-up by both readings, so that its own words count twice."""
+        merged = {each.number: each for each in alone}
+        for each in together:
+            own = merged.get(each.number)
+            # A mere "it" may point at anything, so the message must have a word of its own in the memory.
+            if continues or (own and own.parts.keywords > 0):
+                confidence = max(each.parts.confidence, own.parts.confidence if own else 0)
+                score = each.score + (own.score if own else 0) / 2
+                parts = each.parts._replace(confidence=confidence, passage_score=score)
+                merged[each.number] = each._replace(score=score, parts=parts)
+                self.facts["follows"] = True
+        return sorted(merged.values(), key=lambda each: -each.score)
+
+    def _apply_gate(self) -> None:
+        needed = self.facts["threshold"] = gate.THRESHOLDS[self.profile.recall_gate]
+        competing = self._open()
+        scores = [candidate.ranked.parts for candidate in competing]
+        for candidate, place in zip(competing, topics.assign(scores, needed), strict=True):
+            candidate.topic = place.topic
+            if not place.confident:
+                candidate.verdict = Verdict.GATE
+            elif place.far_behind is not None:
+                candidate.verdict, candidate.other = Verdict.WEAKER, competing[place.far_behind].ranked.number
+
+    def _drop_unrelated(self) -> None:
+        competing = self._open()
+        for candidate in competing:
+            parts = candidate.ranked.parts
+            related = parts.keywords > 0 or (parts.meaning or 0) >= LISTED_MEANING
+            if not related or parts.score < LISTED_SCORE * competing[0].ranked.parts.score:
+                candidate.verdict = Verdict.UNRELATED
+
+    def _fetch(self) -> None:
+        wanted = {candidate.ranked.number: candidate for candidate in self._open()}
+        if wanted:
+            for memory in (
+                Memory.objects.within(self.scope).filter(number__in=wanted).select_related("workspace")
+            ):
+                wanted.pop(memory.number).memory = memory
+        for candidate in wanted.values():
+            candidate.verdict = Verdict.STATE
+
+    def _drop_dismissed(self) -> None:
+        by_pk = {candidate.memory.pk: candidate for candidate in self._open()}
+        if not by_pk:
+            return
+        rows = Dismissal.objects.filter(user=self.scope.user, memory__in=by_pk).order_by("-pk")
+        dismissed = list(rows.values_list("memory", "message")[:DISMISSALS_READ])
+        alike = resemblance.among_texts(self.message[:DISMISSED_CHARS], [message for _, message in dismissed])
+        for (pk, _), is_alike in zip(dismissed, alike, strict=True):
+            if is_alike:
+                by_pk[pk].verdict = Verdict.DISMISSED
+
+    def _fill_places(self, shown: Set[int]) -> None:
+        competing = self._open()
+        self._drop_repeats(competing, shown)
+        # Every topic's best comes before any topic's second.
+        places: Counter[int] = Counter()
+        queue = []
+        for candidate in self._open():
+            queue.append((places[candidate.topic], candidate))
+            places[candidate.topic] += 1
+        queue.sort(key=lambda pair: pair[0])
+        # When injecting everything, what is in the context keeps its place, or each turn would add more.
+        room = self.budget.memories
+        if self.mode == Mode.ALL:
+            room -= sum(candidate.verdict == Verdict.SHOWN for candidate in competing)
+        seated: list[tuple[int, Candidate]] = []
+        for place, candidate in queue:
+            if place >= self.budget.per_topic:
+                candidate.verdict = Verdict.TOPIC_FULL if self.mode == Mode.RELEVANT else Verdict.COUNT
+            elif len(seated) >= room:
+                candidate.verdict = Verdict.COUNT
+            else:
+                seated.append((place, candidate))
+        wishes = [
+            budget.Wish(candidate.memory, self.query.terms[candidate.ranked.parts.passage], leads=place == 0)
+            for place, candidate in seated
+        ]
+        for (_, candidate), text in zip(seated, self.budget.share(wishes), strict=True):
+            candidate.text = text
+            whole = text == candidate.memory.text
+            candidate.verdict = Verdict.PICKED if whole else Verdict.EXCERPT if text else Verdict.BUDGET
+
+    def _drop_repeats(self, competing: list[Candidate], shown: Set[int]) -> None:
+        kept: list[tuple[Memory, Gist]] = []
+        for candidate in sorted(competing, key=lambda each: each.ranked.number not in shown):
+            memory, gist = candidate.memory, Gist(candidate.memory.text)
+            twins = (
+                other for other, known in kept if _share_a_project(memory, other) and gist.repeats(known)
+            )
+            if memory.number in shown:
+                candidate.verdict = Verdict.SHOWN
+            elif twin := next(twins, None):
+                candidate.verdict, candidate.other = Verdict.REPEATS, twin.number
+                continue
+            kept.append((memory, gist))
+
+    def picked(self) -> list[Candidate]:
+        return [candidate for candidate in self.candidates if candidate.text]
+
+    def trace(self) -> Trace:
+        misses = [each for each in self.candidates if not each.text and each.ranked.score > 0]
+        # What is barred or did not pass is a near miss only if it came near.
+        misses = [each for each in misses if not each.ranked.barred or each.ranked.parts.confidence >= 0.1]
+        told = {each.ranked.number: each for each in self.picked() + misses[:NEAR_MISSES]}
+        told |= {each.ranked.number: each for each in self.candidates if each.ranked.number in self.about}
+        entries = [_entry(candidate) for candidate in told.values()]
+        if self.mode != Mode.SMALL_TALK:
+            entries += [{"number": n, "verdict": Verdict.MISSING.value} for n in self.about if n not in told]
+            self.facts["semantic"] = self.query.meanings is not None
+        return {"mode": self.mode.value, **self.facts, "entries": entries}
+
+
+def _share_a_project(first: Memory, second: Memory) -> bool:
+    """The same words about two projects are two facts."""
+    return len({first.workspace_id, second.workspace_id} - {None}) < 2
+
+
+def _entry(candidate: Candidate) -> dict[str, Any]:
+    number, score, parts, boost, _ = candidate.ranked
+    verdict = Verdict.UNRELATED if candidate.verdict == Verdict.GATE and not score else candidate.verdict
+    entry = {
+        "number": number,
+        "verdict": str(verdict),
+        "other": candidate.other,
+        "topic": candidate.topic,
+        "score": score,
+        "confidence": parts.confidence,
+        "keywords": parts.keywords,
+        "meaning": parts.meaning,
+        "wording": parts.wording,
+        "boost": boost,
+    }
+    return {
+        name: round(value, 3) if isinstance(value, float) else value
+        for name, value in entry.items()
+        if value is not None
+    }
