@@ -263,6 +263,18 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='RemovedTurn',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('number', models.PositiveIntegerField(verbose_name='number')),
+                ('conversation', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='removed_turns', to='memories.conversation', verbose_name='conversation')),
+            ],
+            options={
+                'verbose_name': 'removed turn',
+                'verbose_name_plural': 'removed turns',
+            },
+        ),
+        migrations.CreateModel(
             name='Revision',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -350,6 +362,7 @@ class Migration(migrations.Migration):
                 ('provider', models.CharField(blank=True, max_length=200, verbose_name='provider')),
                 ('model', models.CharField(blank=True, max_length=200, verbose_name='model')),
                 ('distilled_at', models.DateTimeField(blank=True, null=True, verbose_name='distilled')),
+                ('failures', models.PositiveIntegerField(default=0, verbose_name='failed runs')),
                 ('conversation', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='turns', to='memories.conversation', verbose_name='conversation')),
                 ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='turns', to='memories.profile', verbose_name='profile')),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='user')),
@@ -435,6 +448,10 @@ class Migration(migrations.Migration):
             model_name='recall',
             index=models.Index(fields=['profile', 'at'], name='recall_by_time'),
         ),
+        migrations.AddConstraint(
+            model_name='removedturn',
+            constraint=models.UniqueConstraint(fields=('conversation', 'number'), name='one_removed_turn'),
+        ),
         migrations.AddIndex(
             model_name='revision',
             index=models.Index(fields=['profile', 'number'], name='revision_by_number'),
@@ -473,7 +490,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='memory',
-            index=models.Index(fields=['profile', 'state', 'number'], name='memory_by_state'),
+            index=models.Index(fields=['profile', 'state', 'number', 'owner'], name='memory_by_state'),
         ),
         migrations.AddIndex(
             model_name='memory',
@@ -489,7 +506,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='memory',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('kind', 'project'), ('workspace__isnull', False)), models.Q(models.Q(('kind', 'project'), _negated=True), ('workspace', None)), _connector='OR'), name='only_project_memories_have_a_workspace'),
+            constraint=models.CheckConstraint(condition=models.Q(models.Q(('kind', 'project'), ('workspace__isnull', False)), models.Q(models.Q(('kind', 'project'), _negated=True), ('workspace', None)), _connector='OR'), name='only_project_memories_have_a_workspace', violation_error_message='Choose a workspace for a project memory, and none for other kinds.'),
         ),
         migrations.AddIndex(
             model_name='conversation',
