@@ -63,8 +63,8 @@ class Change:
             raise NotFound(_("There is no memory #%(number)d.") % {"number": memory.number})
         return current
 
-    def add(self, memories: Sequence[Memory], action: str) -> None:
-        """Stores new memories that `prepare` has passed. Those without a number get the next ones."""
+    def insert(self, memories: Sequence[Memory]) -> None:
+        """Stores prepared memories that bring their own history. Those without a number get the next ones."""
         profile = Profile.objects.filter(pk=self.by.profile.pk)
         last = max([profile.values_list("last_number", flat=True).get(), *(m.number or 0 for m in memories)])
         for memory in memories:
@@ -73,6 +73,10 @@ class Change:
             memory.profile, memory.revision = self.by.profile, self.revision
         profile.update(last_number=last)
         Memory.objects.bulk_create(memories)
+
+    def add(self, memories: Sequence[Memory], action: str) -> None:
+        """Stores new memories that `prepare` has passed."""
+        self.insert(memories)
         Revision.objects.bulk_create(
             self.record(action, None, snapshot(memory), memory=memory, always_on=_is_standing(memory))
             for memory in memories

@@ -47,6 +47,8 @@ def since(told: Told, prompt: Section | None, scope: Scope) -> Notices:
     # Only what was written after the section can differ from it, unless the workspace is another one.
     same_place = prompt is not None and prompt.workspace_id == scope.workspace_id
     revision = prompt.revision if prompt and same_place else 0
+    if prompt and prompt.id == section.NONE and "guide" not in told:
+        notices.add("guide", section.NONE, section.guide(scope.profile))
     if prompt and scope.profile.revision > revision:
         _changed_files(notices, told, scope, revision)
     _changed_memories(notices, told, scope, revision, prompt)

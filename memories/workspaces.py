@@ -120,6 +120,7 @@ def split(workspace: Workspace, keys: Sequence[WorkspaceKey], *, name: str, by: 
         for cwd in set(following.values_list("cwd", flat=True)):
             if _nearest(folders, around=cwd) in moved:
                 following.filter(cwd=cwd).update(workspace=new)
+    section_store.clear_bridge_cache()
     return new
 
 
@@ -169,6 +170,7 @@ def _absorb(workspace: Workspace, into: Workspace) -> None:
     into.aliases = list(dict.fromkeys(into.aliases + workspace.aliases))[: limits.ALIASES]
     into.save()
     workspace.delete()
+    section_store.clear_bridge_cache()
 
 
 def _nearest(folders: list[str], *, around: str) -> str:

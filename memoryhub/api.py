@@ -17,7 +17,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 from pydantic import BaseModel
 
-from memories import tokens
+from memories import embedding, tokens
 from memories.actors import Actor
 from memories.api import injection, memories
 from memories.api.schemas import Number, PlaceIn, TokenRequest, or_error
@@ -56,6 +56,8 @@ class HealthOut(BaseModel):
 class StatusOut(BaseModel):
     version: str
     semantic: Literal["ready", "loading", "off"]
+    semantic_detail: str
+    semantic_error: str
     unindexed: int
     pending: int
     undistilled: int
@@ -78,10 +80,13 @@ def health(request: HttpRequest) -> Any:
 @api.get("/status", response=or_error(StatusOut), tags=["hub"])
 def status(request: TokenRequest) -> Any:
     by = request.auth
+    meaning = embedding.status(by.profile)
     return {
         "version": api.version,
-        "semantic": "off",
-        "unindexed": 0,
+        "semantic": meaning.semantic,
+        "semantic_detail": meaning.detail,
+        "semantic_error": meaning.error,
+        "unindexed": meaning.unindexed,
         "pending": by.profile.memories.open_to(by.user).pending().count(),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
     }

@@ -13,10 +13,11 @@ router = Router(tags=["injection"])
 
 
 class SectionOut(BaseModel):
-    id: str
+    id: str = Field(description="`none` where memory is switched off.")
     name: str
     order: int
     text: str
+    capture: bool = Field(description="Whether the profile captures turns at all.")
 
 
 class RecallIn(PlaceIn):
@@ -58,8 +59,16 @@ class ConversationOut(BaseModel):
 @router.get("/section", response=or_error(SectionOut))
 def get_section(request: TokenRequest, query: Query[PlaceIn]) -> Any:
     """The system-prompt text. For one session it stays the same, byte for byte."""
-    found = section.for_conversation(query.context(request.auth))
-    return {"id": found.id, "name": section.NAME, "order": section.ORDER, "text": found.text}
+    context = query.context(request.auth)
+    found = section.for_conversation(context)
+    capture = context.by.profile.enabled and context.by.profile.capture
+    return {
+        "id": found.id,
+        "name": section.NAME,
+        "order": section.ORDER,
+        "text": found.text,
+        "capture": capture,
+    }
 
 
 @router.post("/recall", response=or_error(RecallOut))

@@ -164,7 +164,7 @@ class Memory(models.Model):
         indexes = [
             models.Index(fields=["profile", "revision"], name="memory_by_revision"),
             models.Index(fields=["profile", "fingerprint"], name="memory_by_fingerprint"),
-            models.Index(fields=["profile", "state", "number"], name="memory_by_state"),
+            models.Index(fields=["profile", "state", "number", "owner"], name="memory_by_state"),
             models.Index(fields=["profile", "priority", "recall_count", "number"], name="memory_by_use"),
             models.Index(fields=["profile", "number"], condition=Q(always_on=True), name="memory_always_on"),
         ]
