@@ -1,0 +1,117 @@
+"""Whatever people and agents do, in whatever order, only the right memories reach a model."""
+
+import re
+from contextlib import suppress
+from itertools import count
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.utils import timezone
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from memories import actions, erasing, profiles, review, undoing
+from memories.actors import Actor
+from memories.errors import Refusal
+from memories.models import Memory
+from memories.text import byte_size
+from tests.support.agent import Agent
+
+FOLDERS = ["/projects/api", "/elsewhere/api"]
+KINDS = ["global", "persona", "project", "general", "ephemeral"]
+PERSON_ACTIONS = {
+    "approve": review.approve,
+    "reject": review.reject,
+    "forget": actions.forget,
+    "restore": actions.restore,
+    "erase": lambda memory, by: erasing.erase(actions.forget(memory, by=by).memory, by=by),
+    "undo": lambda memory, by: undoing.undo([memory.revision], by=by),
+    "disable": lambda memory, by: actions.edit(memory, by=by, state="disabled"),
+    "hide": lambda memory, by: actions.edit(memory, by=by, sensitive=True),
+    "expire": lambda memory, by: actions.edit(memory, by=by, expires_at=timezone.now()),
+    "privatise": lambda memory, by: actions.edit(memory, by=by, kind="persona"),
+}
+seats, numbers = st.integers(0, 3), st.integers(1, 5)
+steps = st.one_of(
+    st.tuples(st.just("save"), seats, st.sampled_from(KINDS), st.sampled_from(["user", "agent"])),
+    st.tuples(st.just("patch"), seats, numbers, st.sampled_from(KINDS)),
+    st.tuples(st.just("person"), seats, numbers, st.sampled_from(sorted(PERSON_ACTIONS))),
+)
+profile_numbers = count()
+
+
+@pytest.fixture
+def fresh_profile(me, member):
+    """A new profile for each example, with the local user and an editor in it."""
+    colleague = member().user
+
+    def make():
+        mine = Actor.of(me.user, profiles.create(f"p{next(profile_numbers)}", owner=me.user))
+        profiles.set_member(colleague.username, "editor", by=mine)
+        return mine, Actor.of(colleague, mine.profile)
+
+    return make
+
+
+def may_see(agent, memory):
+    """The rules of docs/concepts.md, written again without the product's QuerySets."""
+    if memory.state not in ("active", "done") or memory.sensitive or memory.expires_at:
+        return False
+    if memory.kind == "project":
+        return memory.workspace.keys.get().value == "folder:" + agent.place["cwd"]
+    if memory.kind == "ephemeral":
+        return memory.conversation.session == agent.place["session"]
+    return memory.kind != "persona" or memory.owner == agent.by.user
+
+
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(script=st.lists(steps, min_size=8, max_size=14))
+def test_no_sequence_of_actions_injects_what_it_should_not(fresh_profile, script):
+    actors = fresh_profile()
+    agents = [Agent(Client(), actors[n % 2], session=f"s{n}", cwd=FOLDERS[n // 2]) for n in range(4)]
+    for agent in agents:
+        agent.section()
+    for serial, (step, seat, first, second) in enumerate(script):
+        agent, text = agents[seat], f"zq{serial}x deploy checklist"
+        if step == "save":
+            agent.save(text, kind=first, source=second)
+        elif step == "patch":
+            assert agent.send("patch", f"/memories/{first}", text=text, kind=second).status_code < 500
+        elif memory := agent.by.profile.memories.filter(number=first).first():
+            with suppress(Refusal), transaction.atomic():
+                PERSON_ACTIONS[second](memory, by=agent.by)
+
+        watcher = agents[(seat + serial) % 4]
+        allowed = {m.text.split()[0] for m in watcher.by.profile.memories.all() if may_see(watcher, m)}
+        found = " ".join(watcher.search("deploy checklist", limit=50))
+        told = watcher.recall("list all memories about the deploy checklist", shown=[])["text"]
+        new_section = watcher.section(session="")
+        assert set(re.findall(r"zq\d+x", found)) == allowed
+        assert set(re.findall(r"zq\d+x", told + new_section)) <= allowed
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    texts=st.lists(st.tuples(st.text(max_size=40), st.integers(1, 400)), min_size=1, max_size=6),
+    always_on=st.integers(0, 3000),
+    contents=st.integers(0, 200),
+    recall_chars=st.integers(400, 2000),
+)
+def test_budgets_hold_for_any_text(fresh_profile, texts, always_on, contents, recall_chars):
+    mine, _ = fresh_profile()
+    profiles.configure(by=mine, always_on_bytes=always_on, contents_bytes=contents, recall_chars=recall_chars)
+    for serial, (piece, times) in enumerate(texts):
+        for kind in ("global", "general"):
+            actions.remember(f"deploy {serial} {piece * times}", by=mine, kind=kind, title=piece * 5)
+    agent = Agent(Client(), mine, session="s")
+    agent.section()
+
+    parts = mine.profile.sections.get().parts
+    assert byte_size("\n".join(line for _, line in parts["always_on"])) <= always_on
+    assert byte_size("\n".join(line for _, line in parts["contents"])) <= contents
+    assert (
+        len(parts["always_on"]) + parts["left_out"]
+        == Memory.objects.filter(profile=mine.profile, kind="global").injectable().count()
+    )
+    assert len(agent.recall(f"deploy 0 {texts[0][0]}")["text"]) <= recall_chars
