@@ -4,13 +4,24 @@ import os
 import secrets
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from platformdirs import user_data_path
 
 
-def find_home() -> Path:
+def open_home() -> Path:
     chosen = os.environ.get("MEMORYHUB_HOME")
-    return Path(chosen).expanduser().resolve() if chosen else user_data_path("memoryhub", appauthor=False)
+    home = Path(chosen).expanduser().resolve() if chosen else user_data_path("memoryhub", appauthor=False)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that already holds other things is not ours to close. Our files in it are still private.
+        if not any(home.iterdir()):
+            home.chmod(0o700)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"The data folder {home} cannot be used ({error.strerror}). Set MEMORYHUB_HOME to another."
+        ) from error
+    return home
 
 
 def write_private(path: Path, text: str) -> None:
@@ -18,6 +29,8 @@ def write_private(path: Path, text: str) -> None:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
     with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(path)
 
 

@@ -17,5 +17,6 @@ urlpatterns = [
     path("p/<str:profile>/", include(profile_pages)),
     path("profiles/new/", profiles.create, name="new-profile"),
     path("language/", set_language, name="set_language"),
+    path("", include("memoryhub.accounts.urls")),
     path("admin/", admin.site.urls),
 ]

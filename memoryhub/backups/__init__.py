@@ -1,0 +1,1 @@
+"""Copies of the SQLite database: making them, and going back to one."""

@@ -1,0 +1,142 @@
+"""Making the database ready for this release, or saying why it cannot be."""
+
+import pkgutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from filelock import FileLock
+
+from memories import profiles
+from memories.errors import Refusal
+from memoryhub.backups import store
+from memoryhub.serving import background, running
+
+# Any number will do, as long as every process on the database uses the same.
+ADVISORY_LOCK = 7460
+
+Migrations = set[tuple[str, str]]
+
+
+def prepare() -> None:
+    """Creates or migrates the database. When there is nothing to do, that costs two small queries."""
+    if connection.vendor != "sqlite" or used_marker().exists():
+        _refuse_vanished()
+        if not _pending():
+            return
+    with _hub_paused(), exclusively():
+        migrate()
+
+
+def migrate() -> None:
+    if _pending():
+        if connection.vendor == "sqlite" and _applied():
+            store.make(store.Reason.MIGRATION)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    profiles.local_user()
+    if connection.vendor == "sqlite":
+        used_marker().touch()
+
+
+def used_marker() -> Path:
+    """Tells a home whose database has vanished from a new one."""
+    home: Path = settings.HOME
+    return home / "database-created"
+
+
+@contextmanager
+def exclusively() -> Iterator[None]:
+    """Keeps out every other process that asks for the same, on whichever computer."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.HOME / "database.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [ADVISORY_LOCK])
+
+
+def verify() -> None:
+    """Reads every page, which finds damage that no query has met yet."""
+    if connection.vendor == "sqlite" and (
+        problem := store.find_damage(store.database_file(), thorough=False)
+    ):
+        raise Refusal(_damaged(problem))
+
+
+def explain(error: DatabaseError) -> str:
+    code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return _damaged(str(error))
+    advice = " Check MEMORYHUB_DATABASE_URL and the server." if connection.vendor == "postgresql" else ""
+    return f"The database refused: {str(error).strip().rstrip('.')}.{advice}"
+
+
+def refuse_newer(applied: Migrations, subject: str) -> None:
+    ours = {app.label for app in apps.get_app_configs() if app.name in ("memoryhub", "refine", "memories")}
+    if unknown := sorted(f"{app}.{name}" for app, name in applied - _known() if app in ours):
+        raise Refusal(f"{subject} comes from a newer release (it has {unknown[0]}). Upgrade MemoryHub.")
+
+
+def _pending() -> bool:
+    applied = _applied()
+    refuse_newer(applied, "The database")
+    return not _known() <= applied
+
+
+def _applied() -> Migrations:
+    if "django_migrations" not in connection.introspection.table_names():
+        return set()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT app, name FROM django_migrations")
+        return set(cursor.fetchall())
+
+
+def _known() -> Migrations:
+    # By file name, since importing every migration would slow every command.
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+    }
+
+
+@contextmanager
+def _hub_paused() -> Iterator[None]:
+    """A hub from before an upgrade must not go on with tables that it does not know."""
+    hub = running.whole_hub()
+    if hub is None or not hub.outdated:
+        yield
+        return
+    if not hub.background:
+        raise Refusal("The running hub is from before an upgrade. Run `memoryhub restart`.")
+    background.stop()
+    yield
+    background.start(hub.host, hub.port)
+
+
+def _refuse_vanished() -> None:
+    # Looking comes before connecting, which would create the file.
+    if connection.vendor == "sqlite" and not (store.database_file().exists() and _applied()):
+        raise Refusal(
+            f"The database {store.database_file()} is missing or empty. {_way_to_restore()} "
+            f"To begin again with nothing, delete {used_marker()}."
+        )
+
+
+def _damaged(problem: str) -> str:
+    return f"The database {store.database_file()} is damaged ({problem}). {_way_to_restore()}"
+
+
+def _way_to_restore() -> str:
+    if latest := store.latest():
+        return f'Restore the last backup: memoryhub restore "{latest.path}".'
+    return "Restore a copy with `memoryhub restore FILE`; the data folder holds no backup."

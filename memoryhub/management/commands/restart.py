@@ -1,0 +1,12 @@
+from typing import Any
+
+from memoryhub.management.commands import start
+from memoryhub.serving import background
+
+
+class Command(start.Command):
+    help = "Stop the hub, and start it in the background."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        background.stop()
+        super().handle(*args, **options)

@@ -1,0 +1,1 @@
+"""Running the hub: the web server, the worker, and managing both from outside."""

@@ -1,0 +1,13 @@
+"""The worker process, which `serve` starts with its own process id and the name of a log."""
+
+import sys
+
+from memoryhub.cli import set_up
+
+if __name__ == "__main__":
+    parent, log = sys.argv[1:]
+    set_up(log, console=not log)
+
+    from memoryhub.serving import cluster
+
+    cluster.run(int(parent))
