@@ -29,25 +29,27 @@ FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 15, 3600
 logger = logging.getLogger(__name__)
 
 
-def open_model() -> Encoder:
+def try_model() -> None:
     cache = settings.MODEL_CACHE_DIR
-    folder = settings.EMBEDDINGS and Path(settings.EMBEDDINGS).expanduser().resolve()
-    encoder = Encoder(files.model_in(folder, cache) if folder else files.default_model(cache))
-    query.prepare("The first query pays for what later ones share.", encoder)
-    return encoder
+    try:
+        folder = settings.EMBEDDINGS and Path(settings.EMBEDDINGS).expanduser().resolve()
+        encoder = Encoder(files.model_in(folder, cache) if folder else files.default_model(cache))
+        query.prepare("The first query pays for what later ones share.", encoder)
+    except Exception as error:
+        runtime.error = str(error)
+        logger.warning("No embedding model, so recall uses keywords. %s", error)
+    else:
+        runtime.encoder, runtime.error = encoder, ""
+        wake.set()
 
 
 def load_model() -> None:
     pause = FIRST_RETRY_SECONDS
+    try_model()
     while not runtime.encoder:
-        try:
-            runtime.encoder, runtime.error = open_model(), ""
-            wake.set()
-        except Exception as error:
-            runtime.error = str(error)
-            logger.warning("No embedding model, so recall uses keywords. %s", error)
-            time.sleep(pause)
-            pause = min(pause * 2, LAST_RETRY_SECONDS)
+        time.sleep(pause)
+        pause = min(pause * 2, LAST_RETRY_SECONDS)
+        try_model()
 
 
 def run_forever() -> None:

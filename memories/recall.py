@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from django.db.models import F, Q
 from django.utils.translation import gettext as _
@@ -13,11 +14,12 @@ from memories.conversations import Context
 from memories.errors import NotFound
 from memories.history import locked
 from memories.masking import masked_start
-from memories.models import Dismissal, Memory, Recall
+from memories.models import Dismissal, Memory, Recall, Section
 from memories.models.conversation import new_uid
 from memories.notices import Notices
 from memories.stamps import Told
 from memories.text import byte_size
+from memories.traces import Trace
 
 KEPT_MESSAGE_CHARS = 500
 
@@ -28,6 +30,11 @@ class Answer:
     text: str = ""
     summary: str = ""
     picks: list[Pick] = field(default_factory=list)
+
+
+class Preview(NamedTuple):
+    text: str
+    trace: Trace
 
 
 def recall(
@@ -43,7 +50,7 @@ def recall(
         return Answer()
     prompt = section.adopt(section_id, context) if section_id else section.stored(context)
     told: Told = dict(prompt.told) if prompt else {}
-    in_context = {key for key, stamp in told.items() if not stamps.is_title(stamp)}
+    in_context = _told_in_full(told)
     for earlier in earlier_recalls(context, shown):
         told |= earlier.told
         # Compaction may have dropped a tool's result without our knowing, so that one may come up again.
@@ -56,8 +63,7 @@ def recall(
     news.extend(notices.since(told | news.told, prompt, context.scope))
 
     previous = context.conversation.last_message if context.conversation else ""
-    numbers = frozenset(int(key) for key in in_context | news.told.keys() if key.isdigit())
-    choice = choose(context.scope, message, previous=previous, shown=numbers)
+    choice = choose(context.scope, message, previous=previous, shown=_numbers(in_context | news.told.keys()))
     blocks = [framing.notice("\n\n".join(news.texts))] if news.texts else []
     text = "\n".join(filter(None, [*blocks, notes(choice.picks, context.by)]))
 
@@ -71,6 +77,14 @@ def recall(
     )
     _record(row, context, used=picked, mentioned=news.memories)
     return Answer(row.uid, text, _summary(picked, news), choice.picks)
+
+
+def preview(message: str, context: Context, *, prompt: Section, about: Collection[int] = ()) -> Preview:
+    """What the first message of a conversation with this section would bring up. Writes nothing."""
+    if not context.enabled:
+        return Preview("", {})
+    choice = choose(context.scope, message, shown=_numbers(_told_in_full(prompt.told)), about=about)
+    return Preview(notes(choice.picks, context.by), choice.trace)
 
 
 def notes(picks: Sequence[Pick], by: Actor) -> str:
@@ -103,6 +117,14 @@ def dismiss(recall: Recall, memory: Memory, *, by: Actor) -> Dismissal:
         raise NotFound(_("This recall did not bring up that memory."))
     with locked(by.profile):
         return by.profile.dismissals.get_or_create(user=by.user, memory=memory, message=recall.message)[0]
+
+
+def _told_in_full(told: Told) -> set[str]:
+    return {key for key, stamp in told.items() if not stamps.is_title(stamp)}
+
+
+def _numbers(keys: Collection[str]) -> frozenset[int]:
+    return frozenset(int(key) for key in keys if key.isdigit())
 
 
 def _stamped(memories: Sequence[Memory]) -> Told:

@@ -114,7 +114,7 @@ class Selection:
             # A mere "it" may point at anything, so the message must have a word of its own in the memory.
             if continues or (own and own.parts.keywords > 0):
                 confidence = max(each.parts.confidence, own.parts.confidence if own else 0)
-                score = each.score + (own.score if own else 0) / 2
+                score = each.score + (own.score if own else 0)
                 parts = each.parts._replace(confidence=confidence, passage_score=score)
                 merged[each.number] = each._replace(score=score, parts=parts)
                 self.facts["follows"] = True

@@ -6,27 +6,28 @@ import numpy as np
 
 from memories.ranking.vectors import Floats
 
-# Scoring.signals describes each name.
+# SecondRound.signals describes each name.
 WITH_MEANING = {
-    "constant": -0.2,
+    "constant": 0.4,
     "meaning": 7.5,
-    "wording": 1.1,
+    "wording": 3.2,
     "shared_words": 3.0,
-    "familiar": 6.4,
-    "generic_meaning": -14.5,
-    "generic_words": -10.4,
-    "cues": -1.4,
-    "passages": -1.0,
-    "length": 0.7,
+    "familiar": 6.6,
+    "generic_meaning": -10.8,
+    "generic_words": -8.6,
+    "cues": -2.2,
+    "passages": -0.5,
+    "keywords_overall": 3.1,
+    "crowd": -3.9,
 }
 KEYWORDS_ALONE = {
-    "constant": -1.0,
-    "keywords": 5.0,
-    "shared_words": 3.4,
-    "generic_words": -18.0,
-    "cues": -1.0,
-    "passages": -1.0,
-    "length": 0.0,
+    "constant": 0.3,
+    "shared_words": 4.5,
+    "generic_words": -15.1,
+    "cues": -2.6,
+    "passages": -0.3,
+    "keywords_overall": 5.1,
+    "store": -0.7,
 }
 # Naming a project is itself a sign that its memories are wanted, and the name dilutes the other words.
 NAMED = 1.5

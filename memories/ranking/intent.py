@@ -28,7 +28,7 @@ _NOTES_ZH = "记忆(?!体|力|化)"
 _EXPLICIT = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_ASK}{_ALL}(?:memories|memory)(?: you have)? {_ABOUT} {_SUBJECT}",
+        rf"{_ASK}{_ALL}(?:memories|memory(?= about| re))(?: you have)? {_ABOUT} {_SUBJECT}",
         rf"{_ASK}{_ALL}{_SHORT_SUBJECT}\bmemories\b",
         rf"\b(?:what (?:do|can) you|everything you|all you) remember {_ABOUT} {_SUBJECT}",
         rf"{_ASK_ZH}{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?){_NOTES_ZH}",
@@ -41,12 +41,13 @@ _EXPLICIT = [
 _PADDING = re.compile(r"一下|关于|有关|相关|方面|所有|全部|^[和与跟]|的$|-?\brelated\b", re.IGNORECASE)
 
 _CONTINUES = re.compile(
-    r"^(?:ok\W{0,2})?(?:and|what about|how about|same|now for|what if)\b|\b(?:the same|as well|instead)\b"
-    r"|\btoo\W?$|^那(?!个|些)|呢\W?$|同样|一样|也|换成",
+    r"^(?:ok\W{0,2})?(?:and|what about|how about|same for|now for)\b|\bsame (?:thing )?(?:for|with|on|in)\b"
+    r"|\b(?:too|as well)\W?$|^(?:那.{1,16}|.{2,8})呢\W?$|同样的|也(?:一样|这样|这么)",
     re.IGNORECASE,
 )
 _POINTS_BACK = re.compile(
-    r"\b(?:it|its|that|this|them|those|there|one)\b|它|这个|那个|这些|那些", re.IGNORECASE
+    r"\b(?:it|its|that|this|them|those|there|one|instead|same)\b|^那|[它也呢]|[这那][个些]|换成",
+    re.IGNORECASE,
 )
 _WORD = re.compile(r"\w")
 

@@ -17,6 +17,8 @@ Rows = NDArray[np.intp]
 MEANING, WORDING, KEYWORDS = 0.33, 0.67, 0.7
 # A memory's score is that of its best passage, blended with this share of the whole message's.
 WHOLE = 1 / 3
+BARE_NAME = 2
+CROWD = 10
 SHORTLIST = 20
 SHORTLIST_PER_PASSAGE = 4
 
@@ -50,6 +52,7 @@ class FirstRound:
 
     def __init__(self, index: Index, query: Query, among: Mask) -> None:
         self.query = query
+        self.count = int(np.count_nonzero(among))
         self.keywords = index.keywords(query.terms, among)
         self.embedded = index.embedded
         self.familiar = np.zeros(len(query.parts), np.float32)
@@ -109,11 +112,12 @@ class SecondRound:
         return np.asarray(np.maximum(sense, 0) + KEYWORDS * self.keywords)
 
     def signals(self) -> dict[str, Floats]:
-        query = self.first.query
+        query, relevance = self.first.query, self.relevance()
         word_counts = np.array([[sum(terms.glossed.values())] for terms in query.terms])
         signals = {
             "constant": 1,
             "keywords": self.keywords,
+            "keywords_overall": self.keywords[0],
             "meaning": self.meaning,
             "wording": self.wording,
             # The same share of a longer passage is more words, and less likely to be chance.
@@ -125,14 +129,20 @@ class SecondRound:
             # Cues and passages both give more chances of an accidental match.
             "cues": self.has_cues,
             "passages": np.log(len(query.parts)),
-            "length": np.log1p([[min(sentences.size(part), sentences.LONGEST)] for part in query.parts]),
+            # How well the also-rans match, and how many there are to match by chance.
+            "crowd": np.sort(relevance)[:, [-CROWD]] if len(self.rows) >= CROWD else 0,
+            "store": np.log10(1 + self.first.count / 10),
         }
         return {name: np.asarray(value, np.float32) for name, value in signals.items()}
 
     def scores(self) -> list[Score]:
         relevance, signals = self.relevance(), self.signals()
         odds = np.where(self.keywords > 0, gate.log_odds(gate.KEYWORDS_ALONE, signals), -np.inf)
-        odds = np.where(self.understood, gate.log_odds(gate.WITH_MEANING, signals), odds)
+        with_meaning = gate.log_odds(gate.WITH_MEANING, signals)
+        # A bare name or two means little to the model, but finding it in a memory is reason enough.
+        if sentences.size(self.first.query.parts[0]) <= BARE_NAME:
+            with_meaning = np.maximum(with_meaning, odds)
+        odds = np.where(self.understood, with_meaning, odds)
         confidences = gate.confidence(odds.max(axis=0) + gate.NAMED * self.named)
         totals = (1 - WHOLE) * relevance.max(axis=0) + WHOLE * relevance[0]
         passages = relevance[1:].argmax(axis=0) + 1 if len(relevance) > 1 else np.zeros(len(self.rows), int)

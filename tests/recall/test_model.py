@@ -1,0 +1,110 @@
+"""Getting the embedding model, and doing without it."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+from memories import embedding, index_upkeep
+from memories.embedder import files, preparing
+from memories.embedder.encoder import Encoder
+from memories.embedding import runtime
+
+BODY = bytes(range(256)) * 4000
+WANTED = files.RemoteFile("weights", len(BODY), hashlib.sha256(BODY).hexdigest())
+
+
+class Mirror(BaseHTTPRequestHandler):
+    def do_GET(self):
+        asked = self.headers["Range"]
+        self.server.ranges.append(asked)
+        start = int(asked[6:-1]) if asked and self.server.resumes else 0
+        self.send_response(self.server.status or (206 if start else 200))
+        self.send_header("Content-Length", str(len(self.server.body) - start))
+        self.end_headers()
+        self.wfile.write(self.server.body[start : self.server.hang_up_at])
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def mirror():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        vars(server).update(body=BODY, ranges=[], resumes=True, status=None, hang_up_at=None)
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_an_interrupted_download_carries_on(mirror, tmp_path, resumes):
+    path, mirror.hang_up_at, mirror.resumes = tmp_path / "weights", 300_000, resumes
+    with pytest.raises(Exception, match="closed connection"):
+        preparing.download(mirror.url, path, WANTED)
+    mirror.hang_up_at = None
+    preparing.download(mirror.url, path, WANTED)
+    assert mirror.ranges == [None, "bytes=300000-"]
+    assert path.read_bytes() == BODY
+
+
+def test_a_mirror_that_serves_another_file_is_refused(mirror, tmp_path):
+    mirror.body = BODY[::-1]
+    with pytest.raises(files.ModelError, match="not the published file"):
+        preparing.download(mirror.url, tmp_path / "weights", WANTED)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_failed_download_is_reported_and_recall_goes_on(agent, me, mirror, tmp_path, settings, monkeypatch):
+    settings.EMBEDDINGS, settings.MODEL_CACHE_DIR, mirror.status = "", tmp_path, 404
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    monkeypatch.setattr(runtime, "error", "")
+    monkeypatch.setattr(runtime, "started", True)
+    assert "475 MB" in embedding.announcement()
+    assert "0 of 475 MB" in embedding.status(me.profile).detail
+    index_upkeep.try_model()
+    status = embedding.status(me.profile)
+    assert status.semantic == "off"
+    assert f"{mirror.url} failed: it answered 404" in status.detail
+    assert "HF_ENDPOINT" in status.detail
+    agent.save("Deploy with make ship")
+    assert agent.recalled("how do we deploy?")
+
+
+def test_turning_the_model_off_announces_no_download(me, settings, tmp_path):
+    settings.EMBEDDINGS, settings.MODEL_CACHE_DIR = "off", tmp_path
+    assert (embedding.announcement(), embedding.status(me.profile)[:2]) == ("", ("off", 0))
+
+
+def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
+    with pytest.raises(files.ModelError, match="is not a folder"):
+        files.model_in(tmp_path / "missing", tmp_path)
+    with pytest.raises(files.ModelError, match=r"holds no model\.onnx or model\.safetensors"):
+        files.model_in(tmp_path, tmp_path)
+
+
+def test_the_default_model_puts_translations_together(encoder):
+    english, chinese, other = encoder.encode(["how do we deploy", "怎么部署", "I like cats"])
+    assert english.vector @ chinese.vector > 0.8
+    assert english.vector @ other.vector < 0.2
+
+
+def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(tmp_path):
+    def folder(repository, *names):
+        for name in names:
+            last = hf_hub_download(repository, name)
+        return Path(last).parent
+
+    published = folder("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", "tokenizer.json")
+    source = folder(
+        "sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", "config.json", "tokenizer.json"
+    )
+    ours, theirs = (Encoder(files.model_in(each, tmp_path / "缓存 folder")) for each in (source, published))
+    texts = ["Deploy with make ship", "Staging is on port 6543", "The trains were late again. " * 40]
+    assert ours.identity != theirs.identity
+    for one, other in zip(ours.encode(texts), theirs.encode(texts), strict=True):
+        assert one.vector @ other.vector > 0.98
