@@ -1,0 +1,58 @@
+"""A report as a command prints it."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from memoryhub.transfer.report import Entry, Report, Tally
+
+
+def describe(report: Report) -> Iterator[str]:
+    for entry in report.entries:
+        yield f"{entry.what}: {entry.path}"
+        yield from (indent(line, "  ") for line in _describe_entry(entry))
+    if steps := list(_next_steps(report)):
+        yield "Next steps:"
+        yield from (f"  - {step}" for step in steps)
+    if report.dry_run:
+        yield "This was a dry run: nothing has changed."
+
+
+def _describe_entry(entry: Entry) -> Iterator[str]:
+    yield from (f"Not imported: {path}: {cause}" for path, cause in entry.errors.items())
+    if entry.memories != Tally() or entry == Entry(entry.path, entry.what):
+        pending = f" ({entry.pending:,} to review)" if entry.pending else ""
+        yield f"Memories: {_describe_tally(entry.memories, pending)}"
+    if entry.turns != Tally():
+        yield f"Turns: {_describe_tally(entry.turns)}"
+    if entry.persona_files:
+        yield f"Persona files filled in: {', '.join(entry.persona_files)}"
+    if entry.settings:
+        yield "Settings: " + ", ".join(f"{name} = {value}" for name, value in entry.settings.items())
+    for conflict in entry.conflicts:
+        yield f"The persona file '{conflict.name}' holds another text and stays as it is. To merge:"
+        yield indent(conflict.text.rstrip(), "  | ", lambda line: True)
+    for reason, labels in entry.skipped.items():
+        yield f"Skipped {', '.join(labels)}: {reason}"
+    yield from (f"Warning: {warning}" for warning in entry.warnings)
+
+
+def _describe_tally(tally: Tally, remark: str = "") -> str:
+    return f"{tally.added:,} added{remark}, {tally.present:,} already there, {tally.masked:,} masked"
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    steps = report.next_steps
+    if report.conflicts:
+        yield "Merge the texts shown above on the Persona page."
+    if report.pending:
+        yield f"Accept or reject what waits on the Review page ({report.pending:,})."
+    if steps.projects_to_match:
+        names = ", ".join(steps.projects_to_match)
+        yield f"Match the projects known only by name to their folders, on the Workspaces page: {names}."
+    if steps.sensitive:
+        yield f"Review the memories marked sensitive ({steps.sensitive:,}). They never reach the agent."
+    if steps.without_cues:
+        cost = f"about {steps.cue_tokens:,} tokens"
+        yield f"Add cues to the memories that lack them ({steps.without_cues:,}), for better recall: {cost}."
+    if report.new_turns:
+        yield "Run `memoryhub distill` to find memories in the imported turns. It calls a chat model."

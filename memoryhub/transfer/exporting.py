@@ -1,0 +1,182 @@
+"""Writes out what one member may see of a profile, a chunk at a time."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import F, QuerySet
+
+from memories.actors import Actor
+from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision
+from memoryhub.transfer.keys import key_of
+from memoryhub.transfer.readers.hub import FORMAT, VERSION
+
+CHUNK = 200
+MEMORY_FIELDS = (
+    *("number", "text", "title", "tags", "cues", "kind", "state", "priority", "workspace", "pinned"),
+    *("sensitive", "expires_at", "source", "conversation", "turn_number", "intent", "amendment"),
+    *("created_at", "updated_at", "recall_count", "read_count", "last_used_at"),
+)
+CONVERSATION_FIELDS = (
+    *("id", "session", "session_created", "cwd", "workspace", "bound", "parent", "subagent"),
+    *("started_at", "active_at"),
+)
+TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_at", "messages")
+REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")
+
+Row = dict[str, Any]
+_encode = json.JSONEncoder(ensure_ascii=False, default=datetime.isoformat).encode
+
+
+def as_json(by: Actor) -> Iterator[str]:
+    """One record to a line, so that two exports can be compared with diff."""
+    with one_moment():
+        for position, (name, value) in enumerate(_Export(by).parts()):
+            yield f'{"," if position else "{"}\n"{name}": '
+            if isinstance(value, Iterator):
+                yield "["
+                yield from (f"{',' if count else ''}\n{_encode(row)}" for count, row in enumerate(value))
+                yield "\n]"
+            else:
+                yield _encode(value)
+        yield "\n}\n"
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Every query inside sees the same state of the database, and no writer waits for it."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+    else:
+        # atomic() would begin with SQLite's write lock.
+        connection.cursor().execute("BEGIN DEFERRED")
+        try:
+            yield
+        finally:
+            connection.cursor().execute("ROLLBACK")
+
+
+def visible_memories(by: Actor) -> QuerySet[Memory]:
+    return Memory.objects.filter(profile=by.profile).open_to(by.user)
+
+
+class _Export:
+    def __init__(self, by: Actor) -> None:
+        self.by, self.profile = by, Profile.objects.get(pk=by.profile.pk)
+        self.conversations = self.profile.conversations.filter(user=by.user).order_by("pk")
+        self.workspaces = self.profile.workspaces.order_by("pk")
+        # Rows refer to each other by position, since primary keys differ from one database to the next.
+        self.workspace_ids = _positions(self.workspaces.values_list("pk", flat=True))
+        self.conversation_ids = _positions(self.conversations.values_list("pk", flat=True))
+
+    def parts(self) -> Iterable[tuple[str, object]]:
+        files = self.profile.persona_files.all()
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "member": self.by.user.username,
+            "last_number": self.profile.last_number,
+            "settings": {name: getattr(self.profile, name) for name in Profile.setting_names()},
+            "persona_files": {file.name: file.text for file in files},
+            "persona_history": {
+                file.name: [self._linked(row) for row in _history(file.revisions.all())] for file in files
+            },
+            "workspaces": self._workspaces(),
+            "memories": self._memories(),
+            "erased": self._tombstones(),
+            "conversations": self._conversations(),
+            "turns": self._turns(),
+            "removed_turns": self._removed_turns(),
+        }.items()
+
+    def _workspaces(self) -> Iterator[Row]:
+        for workspace in self.workspaces.prefetch_related("keys").iterator(CHUNK):
+            keys = sorted((key.value, key.remote) for key in workspace.keys.all())
+            yield {
+                "id": self.workspace_ids[workspace.pk],
+                **{name: getattr(workspace, name) for name in ("name", "aliases", "enabled", "created_at")},
+                "keys": [{"value": value, "remote": remote} for value, remote in keys],
+            }
+
+    def _memories(self) -> Iterator[Row]:
+        rows = visible_memories(self.by).order_by("number")
+        fields = (*MEMORY_FIELDS, "pk", "owner", "import_key", "target__number")
+        last = 0
+        while chunk := list(rows.filter(number__gt=last).values(*fields)[:CHUNK]):
+            last = chunk[-1]["number"]
+            details = self._details([row["pk"] for row in chunk])
+            for row in chunk:
+                row["key"] = key_of(self.profile, row["number"], row.pop("import_key"))
+                row["private"], row["target"] = bool(row.pop("owner")), row.pop("target__number")
+                row["amendment"] = self._snapshot(row["amendment"])
+                own = details[row.pop("pk")]
+                yield self._linked(row) | own
+
+    def _details(self, memories: list[int]) -> dict[int, Row]:
+        quotes = Evidence.objects.filter(memory__in=memories, user=self.by.user).order_by("said_at", "pk")
+        turn = {"conversation": F("turn__conversation"), "turn_number": F("turn__number")}
+        dismissals = Dismissal.objects.filter(memory__in=memories, user=self.by.user).order_by("pk")
+        parts: dict[str, Iterable[Any]] = {
+            "history": _history(Revision.objects.filter(memory__in=memories), "memory"),
+            "evidence": quotes.values("memory", "quote", "role", "said_at", **turn),
+            "dismissals": dismissals.values("memory", "message", "at"),
+        }
+        details: dict[int, Row] = {pk: {name: [] for name in parts} for pk in memories}
+        for name, rows in parts.items():
+            for row in rows:
+                details[row.pop("memory")][name].append(self._linked(row))
+        return details
+
+    def _tombstones(self) -> Iterator[Row]:
+        for stone in self.profile.tombstones.order_by("pk").iterator(CHUNK):
+            yield {
+                "number": stone.number,
+                "key": key_of(self.profile, stone.number, stone.import_key),
+                "fingerprints": stone.fingerprints,
+                "erased_at": stone.erased_at,
+            }
+
+    def _conversations(self) -> Iterator[Row]:
+        for row in self.conversations.values(*CONVERSATION_FIELDS).iterator(CHUNK):
+            ids = {name: self.conversation_ids.get(row[name]) for name in ("id", "parent")}
+            yield self._linked(row | ids)
+
+    def _turns(self) -> Iterator[Row]:
+        turns = self.profile.turns.filter(user=self.by.user).order_by("conversation", "number")
+        for row in turns.values(*TURN_FIELDS, session=F("conversation__session")).iterator(CHUNK // 10):
+            yield self._linked(dict(row))
+
+    def _removed_turns(self) -> Iterator[Any]:
+        fields = ("session", "session_created", "number")
+        removed = RemovedTurn.objects.filter(profile=self.profile, user=self.by.user)
+        yield from removed.order_by("pk").values(*fields).iterator(CHUNK)
+
+    def _linked(self, row: Row) -> Row:
+        for name, ids in (("workspace", self.workspace_ids), ("conversation", self.conversation_ids)):
+            if name in row:
+                row[name] = ids.get(row[name])
+        for name in ("before", "after"):
+            if row.get(name):
+                row[name] = self._snapshot(row[name])
+        return row
+
+    def _snapshot(self, values: Row) -> Row:
+        if "workspace_id" in values:
+            values["workspace"] = self.workspace_ids.get(values.pop("workspace_id"))
+        # PostgreSQL does not keep the order of an object's keys.
+        return dict(sorted(values.items()))
+
+
+def _history(revisions: QuerySet[Revision], *more: str) -> Iterable[Any]:
+    return revisions.order_by("number", "pk").values(*more, *REVISION_FIELDS, author=F("user__username"))
+
+
+def _positions(keys: Iterable[int]) -> dict[int, int]:
+    return {key: position for position, key in enumerate(keys, 1)}

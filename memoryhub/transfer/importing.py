@@ -1,0 +1,61 @@
+"""Importing, for the command, the page and `connect`."""
+
+from collections.abc import Callable, Sequence
+
+from memories.actors import Actor
+from memories.errors import Refusal
+from memories.models import Source
+from memories.text import storable
+from memoryhub.transfer.loading.memories import MemoryLoader
+from memoryhub.transfer.loading.run import Run
+from memoryhub.transfer.loading.standing import load_persona_files, load_settings
+from memoryhub.transfer.records import Bundle, Found
+from memoryhub.transfer.report import Entry, Report
+
+# Called with the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], object]
+
+
+def import_all(
+    sources: Sequence[Found], *, by: Actor, dry_run: bool = False, progress: Progress = lambda share: None
+) -> Report:
+    """A source that cannot be read changes nothing, is named in the report, and does not stop the others."""
+    by.require_person()
+    by.require_editor()
+    run = Run(by.through(Source.IMPORT), dry_run=dry_run)
+    entries: dict[tuple[str, str], Entry] = {}
+    for position, source in enumerate(sources):
+        path = storable(str(source.group or source.path))
+        if (entry := entries.get((path, source.what))) is None:
+            entry = entries[path, source.what] = Entry(path, source.what)
+            run.report.entries.append(entry)
+        try:
+            bundle = source.read()
+        except Refusal as refusal:
+            entry.errors[storable(str(source.path))] = storable(refusal.describe())
+            continue
+        _load(run, bundle, entry, lambda share, done=position: progress((done + share) / len(sources)))
+    run.report.next_steps.projects_to_match = sorted(run.places.to_match.values())
+    return run.report
+
+
+def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object]) -> None:
+    done, total = 0, len(bundle.memories) + len(bundle.turns) + 1
+
+    def advance(steps: int) -> None:
+        nonlocal done
+        done += steps
+        progress(done / total)
+
+    run.places.begin(bundle)
+    memories = MemoryLoader(run, bundle, entry)
+    memories.reserve_numbers()
+    if bundle.is_export and memories.fills_empty_profile:
+        run.places.restore_all()
+    memories.load(advance)
+    load_persona_files(run, bundle, entry)
+    load_settings(run, bundle, entry)
+    advance(1)
+    for reason, labels in bundle.skipped.items():
+        entry.skipped.setdefault(storable(reason), []).extend(labels)
+    entry.warnings += [storable(warning) for warning in bundle.warnings if warning not in entry.warnings]

@@ -1,0 +1,238 @@
+"""Stores one bundle's memories."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from django.db.models import F
+from django.db.models.functions import Greatest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories import limits
+from memories.errors import Invalid
+from memories.history import BATCH, Change, locked, writing
+from memories.masking import masked_start
+from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
+from memories.text import digest, estimate_tokens, fingerprint
+from memories.validation import prepare
+from memoryhub.transfer.loading.past import Past
+from memoryhub.transfer.loading.run import Run
+from memoryhub.transfer.records import Bundle, MemoryRecord
+from memoryhub.transfer.report import Entry
+
+
+@dataclass(slots=True)
+class _Item:
+    record: MemoryRecord
+    memory: Memory
+    masked: bool
+    past: list[Revision | Evidence | Dismissal] = field(default_factory=list)
+
+
+class MemoryLoader:
+    def __init__(self, run: Run, bundle: Bundle, entry: Entry) -> None:
+        self.run, self.bundle, self.entry = run, bundle, entry
+        self.by, self.known, self.places = run.by, run.known, run.places
+        self.past = Past(run.by, run.places)
+        self.now = timezone.now()
+        # Validation wants a workspace, but none is created for a memory that turns out not to be new.
+        self.stand_in = Workspace(profile=run.by.profile)
+        # An export may hold the same text twice, such as once rejected and once in use.
+        self.own_keys = {record.key for record in bundle.memories} if bundle.is_export else set()
+        self.keeps_numbers = self.fills_empty_profile = False
+        # By their numbers in the export: the key that each has here, those erased here, and proposals' targets.
+        self.keys: dict[int, str] = {}
+        self.erased: set[int] = set()
+        self.unlinked: list[tuple[int, int]] = []
+
+    def reserve_numbers(self) -> None:
+        """An export keeps its numbers in an empty profile, and in one that came from the same profile."""
+        records = [*self.bundle.memories, *self.bundle.tombstones]
+        last = max([self.bundle.last_number, *(record.number or 0 for record in records)])
+        profile = Profile.objects.filter(pk=self.by.profile.pk)
+        related = any(r.number and self.known.numbers.get(r.key) == r.number for r in self.bundle.memories)
+        self.fills_empty_profile = profile.filter(last_number=0).exists()
+        if last and not self.run.dry_run and (related or self.fills_empty_profile):
+            with locked(self.by.profile):
+                self.keeps_numbers = related or profile.filter(last_number=0).exists()
+                profile.update(last_number=Greatest(F("last_number"), last))
+
+    def load(self, advance: Callable[[int], None]) -> None:
+        records = self.bundle.memories
+        for start in range(0, len(records), BATCH):
+            batch = records[start : start + BATCH]
+            items = [item for record in batch if (item := self._prepare(record))]
+            if self.run.dry_run:
+                self._admit(items)
+            elif items:
+                with self.run.pace.turn(), writing(self.by) as change:
+                    self.known.catch_up(change.revision - 1)
+                    self._write(change, self._admit(items))
+                    self.known.revision = change.revision
+            advance(len(batch))
+        self._load_tombstones()
+
+    def _prepare(self, record: MemoryRecord) -> _Item | None:
+        """All the slow work, before the lock is taken."""
+        try:
+            memory = self._memory(record)
+            prepare(memory, by=self.by)
+            # Masking marks a memory as sensitive, which is how it shows here.
+            item = _Item(record, memory, masked=memory.sensitive)
+            memory.sensitive |= record.sensitive
+            memory.import_key = record.key or digest(memory.fingerprint, memory.kind, record.workspace)
+            if not self._is_new(item):
+                return None
+            if memory.kind == Kind.PROJECT:
+                memory.workspace = self.places.workspace(record.workspace)
+            memory.conversation = self.places.conversation(record.conversation)
+        except Invalid as refusal:
+            self.bundle.skip(record.label, refusal.describe())
+            return None
+        if record.amendment:
+            memory.amendment = self.past.amendment(record)
+        if record.history or record.evidence or record.dismissals:
+            item.past = self.past.rows(record, memory)
+        return item
+
+    def _memory(self, record: MemoryRecord) -> Memory:
+        return Memory(
+            text=record.text,
+            title=self._fitted([record.title], limits.TITLE_CHARS, 1)[0],
+            tags=self._fitted(record.tags, limits.TAG_CHARS, limits.TAGS),
+            cues=self._fitted(record.cues, limits.CUE_CHARS, limits.CUES),
+            kind=record.kind.value,
+            state=record.state.value,
+            priority=record.priority.value,
+            workspace=self.stand_in,
+            pinned=record.pinned,
+            expires_at=record.expires_at,
+            source=record.source.value,
+            owner_id=self.by.user.pk if record.private else None,
+            turn_number=record.turn_number,
+            intent=record.intent.value,
+            created_at=record.created_at or record.updated_at or self.now,
+            updated_at=record.updated_at or record.created_at or self.now,
+            recall_count=record.recall_count,
+            read_count=record.read_count,
+            last_used_at=record.last_used_at,
+        )
+
+    def _fitted(self, lines: list[str], chars: int, most: int) -> list[str]:
+        """A long tag is no reason to lose a memory."""
+        if len(lines) <= most and all(len(line) <= chars for line in lines):
+            return lines
+        self.bundle.warn(_("Some titles, tags or cues were over the hub's limits and have been shortened."))
+        return [masked_start(line, chars) for line in lines[:most]]
+
+    def _is_new(self, item: _Item) -> bool:
+        """If not, the report is told why."""
+        record, memory, key = item.record, item.memory, item.memory.import_key
+        if key not in self.known.numbers:
+            if self._was_erased(item):
+                self.erased.add(record.number or 0)
+                self.bundle.skip(record.label, _("It has been erased here."))
+                return False
+            twins = [] if memory.is_amendment else self.known.twins_of(memory, self._likely_places(record))
+            if not (key := next((twin for twin in twins if twin not in self.own_keys), "")):
+                return True
+        if record.number:
+            self.keys[record.number] = key
+        if (key, memory.fingerprint) in self.known.texts:
+            self.entry.memories.present += 1
+        else:
+            self.bundle.skip(record.label, _("The hub has this memory with another text, and keeps its own."))
+        return False
+
+    def _was_erased(self, item: _Item) -> bool:
+        if not self.known.erased:
+            return False
+        record, memory = item.record, item.memory
+        earlier = (fingerprint(entry.after.text) for entry in record.history)
+        # A proposal to edit or retire a memory holds a copy of its text.
+        orphaned = memory.is_amendment and record.target in self.erased
+        return orphaned or not self.known.erased.isdisjoint([memory.import_key, memory.fingerprint, *earlier])
+
+    def _likely_places(self, record: MemoryRecord) -> list[int | None]:
+        if record.kind == Kind.PROJECT:
+            return [workspace.pk for workspace in self.places.likely_workspaces(record.workspace)]
+        if record.kind == Kind.EPHEMERAL and record.conversation is not None:
+            conversation = self.places.known_conversation(record.conversation)
+            return [conversation.pk] if conversation else []
+        return [None]
+
+    def _admit(self, items: list[_Item]) -> list[_Item]:
+        """Asks again, since the batch may repeat itself and someone else may have written meanwhile."""
+        admitted = []
+        for item in filter(self._is_new, items):
+            number, memory = item.record.number, item.memory
+            if number and self.keeps_numbers and number not in self.known.taken_numbers:
+                memory.number = number
+                self.known.taken_numbers.add(number)
+            if number:
+                self.keys[number] = memory.import_key
+            self.known.add(memory)
+            self._count(item)
+            admitted.append(item)
+        return admitted
+
+    def _count(self, item: _Item) -> None:
+        memory, steps = item.memory, self.run.report.next_steps
+        self.entry.memories.added += 1
+        self.entry.memories.masked += item.masked
+        self.entry.pending += memory.state == State.PENDING
+        steps.sensitive += memory.sensitive
+        if memory.workspace:
+            self.places.note_use(memory.workspace)
+        if memory.in_use and not (memory.cues or memory.sensitive or memory.always_on):
+            steps.without_cues += 1
+            steps.cue_tokens += estimate_tokens(memory.text)
+
+    def _write(self, change: Change, items: list[_Item]) -> None:
+        change.add([item.memory for item in items], Revision.Action.IMPORTED)
+        Revision.objects.filter(memory__in=[item.memory for item in items if item.record.history]).delete()
+        past = [row for item in items for row in item.past]
+        revisions = [row for row in past if isinstance(row, Revision)]
+        for revision in revisions:
+            revision.number = change.revision
+        Revision.objects.bulk_create(revisions)
+        Evidence.objects.bulk_create([r for r in past if isinstance(r, Evidence)], ignore_conflicts=True)
+        Dismissal.objects.bulk_create([row for row in past if isinstance(row, Dismissal)])
+        for item in items:
+            self.known.numbers[item.memory.import_key] = item.memory.number
+            self.known.taken_numbers.add(item.memory.number)
+            if item.record.target:
+                self.unlinked.append((item.memory.pk, item.record.target))
+        self._link_targets()
+
+    def _link_targets(self) -> None:
+        """A target that comes later in the file is linked by a later batch."""
+        memories, waiting = self.by.profile.memories, []
+        for pk, target in self.unlinked:
+            if number := self.known.numbers.get(self.keys.get(target, "")):
+                memories.filter(pk=pk).update(target=memories.filter(number=number).values("pk"))
+            else:
+                waiting.append((pk, target))
+        self.unlinked = waiting
+
+    def _load_tombstones(self) -> None:
+        """After the memories, since a person may have written an erased text again."""
+        known = self.known
+        new = [s for s in self.bundle.tombstones if s.key not in known.erased and s.key not in known.numbers]
+        known.erased.update(mark for stone in new for mark in (stone.key, *stone.fingerprints))
+        if self.run.dry_run or not new:
+            return
+        with self.run.pace.turn(), writing(self.by) as change:
+            known.catch_up(change.revision - 1)
+            Tombstone.objects.bulk_create(
+                Tombstone(
+                    profile=self.by.profile,
+                    # An index drops whatever has this number, so it must be free.
+                    number=stone.number if self.keeps_numbers and stone.number not in known.taken_numbers else 0,
+                    revision=change.revision,
+                    import_key=stone.key,
+                    fingerprints=stone.fingerprints,
+                    erased_at=stone.erased_at,
+                )
+                for stone in new
+            )

@@ -1,0 +1,78 @@
+"""The history, quotes and marks that an export brings with a memory."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from memories import limits
+from memories.actors import Actor
+from memories.masking import masked_start
+from memories.models import Dismissal, Evidence, Memory, Revision, Turn
+from memoryhub.transfer.loading.places import Places
+from memoryhub.transfer.readers.hub import parse
+from memoryhub.transfer.records import MemoryRecord, RevisionRecord, Snapshot
+
+
+class Past:
+    def __init__(self, by: Actor, places: Places) -> None:
+        self.by, self.places = by, places
+        # Anyone can write a file, so only a superuser's may put changes in another member's name.
+        members = by.profile.memberships.values_list("user__username", "user") if by.user.is_superuser else []
+        self.authors: dict[str | None, int] = dict(members)
+        if places.bundle.member is not None:
+            self.authors[places.bundle.member] = by.user.pk
+
+    def revision(self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any) -> Revision:
+        return Revision(
+            profile_id=self.by.profile.pk,
+            user_id=self.authors.get(entry.author),
+            action=entry.action.value,
+            source=entry.source.value,
+            always_on=entry.always_on,
+            at=entry.at,
+            before=entry.before and snapshot(entry.before),
+            after=snapshot(entry.after),
+            **subject,
+        )
+
+    def rows(self, record: MemoryRecord, memory: Memory) -> list[Revision | Evidence | Dismissal]:
+        """Unsaved, and masked."""
+        # Most snapshots repeat words that were masked a moment ago.
+        clean = {memory.text, memory.title, *memory.tags, *memory.cues}
+        masked = cache(masked_start)
+
+        def snapshot(values: Snapshot) -> dict[str, Any]:
+            return self._snapshot(values, lambda text, chars: text if text in clean else masked(text, chars))
+
+        own = {"profile_id": self.by.profile.pk, "user_id": self.by.user.pk, "memory": memory}
+        rows: list[Revision | Evidence | Dismissal] = []
+        rows += (self.revision(entry, snapshot, memory=memory) for entry in record.history)
+        for mark in record.dismissals:
+            rows.append(Dismissal(message=masked(mark.message, limits.MEMORY_CHARS), at=mark.at, **own))
+        for said in record.evidence:
+            conversation = self.places.known_conversation(said.conversation)
+            turn = conversation and Turn.objects.filter(conversation=conversation.pk, number=said.turn_number)
+            turn_id = None if turn is None else turn.values_list("pk", flat=True).first()
+            quote = masked(said.quote, limits.MEMORY_CHARS)
+            rows.append(Evidence(quote=quote, role=said.role, said_at=said.said_at, turn_id=turn_id, **own))
+        return rows
+
+    def amendment(self, record: MemoryRecord) -> dict[str, Any]:
+        values = self._snapshot(parse(Snapshot, {"text": ""} | record.amendment), masked_start)
+        return {name: value for name, value in values.items() if name.removesuffix("_id") in record.amendment}
+
+    def _snapshot(self, values: Snapshot, masked: Callable[[str, int], str]) -> dict[str, Any]:
+        """As history.snapshot writes it."""
+        return {
+            "text": masked(values.text, limits.MEMORY_CHARS),
+            "title": masked(values.title, limits.TITLE_CHARS),
+            "tags": [masked(tag, limits.TAG_CHARS) for tag in values.tags[: limits.TAGS]],
+            "cues": [masked(cue, limits.CUE_CHARS) for cue in values.cues[: limits.CUES]],
+            "kind": values.kind.value,
+            "state": values.state.value,
+            "priority": values.priority.value,
+            "workspace_id": None if values.workspace is None else self.places.workspace(values.workspace).pk,
+            "pinned": values.pinned,
+            "sensitive": values.sensitive,
+            "expires_at": values.expires_at and values.expires_at.isoformat(),
+        }

@@ -1,0 +1,23 @@
+from memories.actors import Actor
+from memoryhub.transfer.loading.known import Known
+from memoryhub.transfer.loading.pace import Pace
+from memoryhub.transfer.loading.places import Places
+from memoryhub.transfer.report import Report
+
+
+class Run:
+    """What one import carries from source to source.
+
+    Decisions go by this and not by what has been written, which is why a dry run gives the same report.
+    """
+
+    def __init__(self, by: Actor, *, dry_run: bool) -> None:
+        self.by, self.dry_run = by, dry_run
+        self.report = Report(dry_run)
+        self.known = Known(by)
+        self.places = Places(by, dry_run=dry_run)
+        self.pace = Pace()
+        self.persona_texts = dict(by.profile.persona_files.values_list("name", "text"))
+        self.settings: dict[str, object] = {}
+        # Pairs of a conversation's primary key and a turn's number.
+        self.turns: set[tuple[int, int]] = set()

@@ -1,0 +1,112 @@
+"""The hub's own JSON: a whole export, or as little as {"memories": [{"text": …}]}."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+from django.utils.translation import gettext as _
+from pydantic import TypeAdapter, ValidationError
+
+from memories.errors import Invalid
+from memories.models import Kind
+from memories.validation import GLOBAL_PREFIX
+from memoryhub.transfer.records import (
+    Bundle,
+    ConversationRecord,
+    MemoryRecord,
+    Number,
+    PersonaRecord,
+    RemovedTurnRecord,
+    RevisionRecord,
+    Snapshot,
+    TombstoneRecord,
+    TurnRecord,
+    WorkspaceRecord,
+)
+
+FORMAT = "memoryhub"
+VERSION = 1
+
+Record = TypeVar("Record")
+
+
+def read(document: dict[str, Any]) -> Bundle:
+    """Empties the document's lists as it goes, so that a large export is in memory only once."""
+    bundle = Bundle()
+    if document.get("format") == FORMAT and document.get("version", VERSION) != VERSION:
+        raise Invalid(_("This export is from a newer MemoryHub. Upgrade this one first."), code="newer")
+    if "member" in document:
+        bundle.member = _part(document, "member", str, "")
+        bundle.last_number = _part(document, "last_number", Number, 0)
+    bundle.workspaces = {w.id: w for w in _part(document, "workspaces", list[WorkspaceRecord], [])}
+    bundle.conversations = {c.id: c for c in _part(document, "conversations", list[ConversationRecord], [])}
+    bundle.tombstones = _part(document, "erased", list[TombstoneRecord], [])
+    bundle.removed_turns = _part(document, "removed_turns", list[RemovedTurnRecord], [])
+    bundle.settings = _part(document, "settings", dict[str, bool | int | str], {})
+    histories = _part(document, "persona_history", dict[str, tuple[RevisionRecord, ...]], {})
+    for name, text in _part(document, "persona_files", dict[str, str], {}).items():
+        bundle.persona_files.append(PersonaRecord(name=name, text=text, history=histories.get(name, ())))
+    for label, item in _drain(document, "memories"):
+        try:
+            bundle.memories.append(_memory(item, label))
+        except ValidationError as error:
+            bundle.skip(label, problem_of(error))
+    for label, item in _drain(document, "turns"):
+        try:
+            bundle.turns.append(parse(TurnRecord, item))
+        except ValidationError as error:
+            bundle.skip(label, problem_of(error))
+    return bundle
+
+
+def parse(kind: type[Record], value: object) -> Record:
+    record: Record = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    return record
+
+
+def problem_of(error: ValidationError) -> str:
+    """Names the field and the fault, but not the value."""
+    first = error.errors(include_input=False)[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"{place}: {first['msg']}" if place else _("It is not a JSON object.")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _part(document: dict[str, Any], name: str, kind: Any, default: Any) -> Any:
+    if document.get(name) is None:
+        return default
+    try:
+        return parse(kind, document[name])
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        raise Invalid(first["msg"], code="damaged", field=".".join(map(str, (name, *first["loc"])))) from None
+
+
+def _drain(document: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
+    items = document.get(name, [])
+    if not isinstance(items, list):
+        raise Invalid(_("This must be a list."), code="damaged", field=name)
+    for position, item in enumerate(items):
+        items[position] = None
+        yield f"{name}[{position}]", item
+
+
+def _memory(item: Any, label: str) -> MemoryRecord:
+    if isinstance(item, str):
+        item = {"text": item}
+    elif isinstance(item, dict):
+        item = {name: value for name, value in item.items() if value is not None}
+    record = parse(MemoryRecord, item)
+    record.label = f"#{record.number}" if record.number else label
+    if "kind" not in item:
+        if prefix := GLOBAL_PREFIX.match(record.text):
+            record.text, record.kind = record.text[prefix.end() :], Kind.GLOBAL
+        elif record.workspace is not None:
+            record.kind = Kind.PROJECT
+    if record.amendment:
+        parse(Snapshot, {"text": ""} | record.amendment)
+    return record

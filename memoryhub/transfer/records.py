@@ -1,0 +1,228 @@
+"""The form that every reader produces and the loader stores. The hub's own JSON has the same fields."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from memories import limits
+from memories.masking import masked_start
+from memories.models import Intent, Kind, Priority, Revision, Source, State
+
+# Far below the column's limit, so that one odd file cannot use up a profile's numbers.
+LARGEST_NUMBER = 10**9
+LABEL_CHARS = 60
+
+
+def checked_time(moment: datetime) -> datetime:
+    """In UTC. The range leaves room to show it in any zone, on Windows too."""
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("the year must be from 1970 to 9998")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Time = Annotated[datetime, AfterValidator(checked_time)]
+Count = Annotated[int, Field(ge=0, le=limits.NUMBER)]
+Number = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
+Key = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")]
+EpochMs = Annotated[int, Field(ge=0, lt=2**63)]
+# Names a workspace or conversation within one bundle. Text that names no listed workspace is a project's name.
+Ref = int | str
+
+
+@dataclass(slots=True, kw_only=True)
+class WorkspaceKeyRecord:
+    value: str
+    remote: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class WorkspaceRecord:
+    id: Ref
+    name: str = ""
+    # Its place is given by keys, by a folder that has yet to be looked at, or not at all.
+    keys: list[WorkspaceKeyRecord] = field(default_factory=list)
+    folder: str = ""
+    aliases: list[str] = field(default_factory=list)
+    enabled: bool = True
+    created_at: Time | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class ConversationRecord:
+    id: Ref
+    session: str
+    session_created: EpochMs = 0
+    cwd: str = ""
+    workspace: Ref | None = None
+    bound: bool = False
+    parent: Ref | None = None
+    subagent: bool = False
+    started_at: Time | None = None
+    active_at: Time | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class MessageRecord:
+    role: Literal["user", "assistant", "tool", "log"]
+    text: str
+
+
+@dataclass(slots=True, kw_only=True)
+class TurnRecord:
+    conversation: Ref
+    number: Count
+    messages: list[MessageRecord]
+    at: Time | None = None
+    provider: str = ""
+    model: str = ""
+    distilled_at: Time | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class RemovedTurnRecord:
+    session: str
+    session_created: EpochMs = 0
+    number: Count
+
+
+@dataclass(slots=True, kw_only=True)
+class Snapshot:
+    """What history follows. A persona file has only the text."""
+
+    text: str
+    title: str = ""
+    tags: list[str] = field(default_factory=list)
+    cues: list[str] = field(default_factory=list)
+    kind: Kind = Kind.GENERAL
+    state: State = State.ACTIVE
+    priority: Priority = Priority.MEDIUM
+    workspace: Ref | None = None
+    pinned: bool = False
+    sensitive: bool = False
+    expires_at: Time | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class RevisionRecord:
+    action: Revision.Action
+    at: Time
+    author: str | None = None
+    source: Source = Source.IMPORT
+    always_on: bool = False
+    before: Snapshot | None = None
+    after: Snapshot
+
+
+@dataclass(slots=True, kw_only=True)
+class EvidenceRecord:
+    quote: str
+    role: Literal["user", "assistant", "tool", "log"] = "user"
+    said_at: Time
+    conversation: Ref | None = None
+    turn_number: Count | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class DismissalRecord:
+    message: str
+    at: Time
+
+
+@dataclass(slots=True, kw_only=True)
+class MemoryRecord(Snapshot):
+    # Where to find it in the file, such as "line 12". Reports show this, and never the text.
+    label: str = ""
+    # What its source knows it by, as a digest. Without one, its text and scope serve.
+    key: Key = ""
+    # Only an export has numbers.
+    number: Number | None = None
+    source: Source = Source.IMPORT
+    private: bool = False
+    conversation: Ref | None = None
+    turn_number: Count | None = None
+    intent: Intent = Intent.ADD
+    target: Number | None = None
+    amendment: dict[str, Any] = field(default_factory=dict)
+    created_at: Time | None = None
+    updated_at: Time | None = None
+    recall_count: Count = 0
+    read_count: Count = 0
+    last_used_at: Time | None = None
+    history: tuple[RevisionRecord, ...] = ()
+    evidence: tuple[EvidenceRecord, ...] = ()
+    dismissals: tuple[DismissalRecord, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class TombstoneRecord:
+    number: Number
+    key: Key
+    fingerprints: list[Key]
+    erased_at: Time
+
+
+@dataclass(slots=True, kw_only=True)
+class PersonaRecord:
+    name: str
+    text: str
+    history: tuple[RevisionRecord, ...] = ()
+
+
+@dataclass
+class Bundle:
+    """All that one file or store holds. It is read whole first, so that a damaged one changes nothing."""
+
+    memories: list[MemoryRecord] = field(default_factory=list)
+    workspaces: dict[Ref, WorkspaceRecord] = field(default_factory=dict)
+    conversations: dict[Ref, ConversationRecord] = field(default_factory=dict)
+    turns: list[TurnRecord] = field(default_factory=list)
+    persona_files: list[PersonaRecord] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    # From a reason to the labels of the items that it applies to.
+    skipped: dict[str, list[str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    # The rest comes only from an export.
+    member: str | None = None
+    last_number: int = 0
+    tombstones: list[TombstoneRecord] = field(default_factory=list)
+    removed_turns: list[RemovedTurnRecord] = field(default_factory=list)
+
+    @property
+    def is_export(self) -> bool:
+        return self.member is not None
+
+    def skip(self, label: str, reason: str) -> None:
+        self.skipped.setdefault(reason, []).append(masked_start(label, LABEL_CHARS))
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def workspace_at(self, folder: str) -> Ref | None:
+        if not folder:
+            return None
+        ref = f"folder:{folder}"
+        return self.workspaces.setdefault(ref, WorkspaceRecord(id=ref, folder=folder)).id
+
+    def conversation_of(self, session: str, cwd: str = "", **fields: Any) -> Ref:
+        ref = f"{session}\0{fields.get('session_created', 0)}\0{cwd}"
+        if ref not in self.conversations:
+            fields.setdefault("workspace", self.workspace_at(cwd))
+            self.conversations[ref] = ConversationRecord(id=ref, session=session, cwd=cwd, **fields)
+        return ref
+
+
+@dataclass(frozen=True)
+class Found:
+    """Something that can be imported, before it has been read."""
+
+    path: Path
+    # What it is, for people. Sources with the same `group` share one entry in a report.
+    what: str
+    read: Callable[[], Bundle]
+    group: Path | None = None
