@@ -1,0 +1,42 @@
+// The hub on this computer: where it listens, and running its commands.
+
+import { spawn } from 'node:child_process'
+import { existsSync, readdirSync } from 'node:fs'
+
+import { readJson } from './files.mjs'
+
+/** Undefined unless it is running, so that nothing is sent to whatever has its port now. */
+export function runningUrl(local) {
+  const records = existsSync(local.running_dir) ? readdirSync(local.running_dir) : []
+  const running = records.some((name) => name.endsWith('.json') && isAlive(Number.parseInt(name)))
+  return running ? readJson(local.address_file)?.url : undefined
+}
+
+function isAlive(pid) {
+  try {
+    return process.kill(pid, 0)
+  } catch (error) {
+    // On Windows, a hub that was started from an administrator's terminal.
+    return error.code === 'EPERM'
+  }
+}
+
+export function mayStart(local) {
+  return Boolean(local?.autostart) && !existsSync(local.stopped_file) && existsSync(local.python)
+}
+
+/** Resolves to whether the command succeeded. It neither keeps DSH alive nor ends with it. */
+export function runCommand(local, ...words) {
+  return new Promise((resolve) => {
+    const child = spawn(local.python, ['-m', 'memoryhub', ...words], {
+      cwd: local.environment.MEMORYHUB_HOME,
+      env: { ...process.env, ...local.environment },
+      detached: true,
+      stdio: 'ignore',
+      windowsHide: true,
+    })
+    child.on('error', () => resolve(false))
+    child.on('exit', (code) => resolve(code === 0))
+    child.unref()
+  }).catch(() => false)
+}

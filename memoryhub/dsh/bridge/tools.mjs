@@ -1,0 +1,48 @@
+// The six tools. They are registered whether or not the hub is up, since the list is part of the prefix.
+
+import { conversationOf } from './conversation.mjs'
+import { generated } from './files.mjs'
+import { describe, TEXT } from './hub.mjs'
+
+const FORGET = 'memory_forget'
+// Where approval is switched off, DSH reports a refusal by the user, so this must fit both cases.
+const NOT_APPROVED =
+  'The memory was not forgotten. If the user declined, leave it. If DSH cannot ask for approval in this ' +
+  'mode, you can disable the memory instead: call memory_update with state "disabled".'
+const STALLED_MS = 2_000
+
+export function addTools(ctx, hub) {
+  const awaitingApproval = new WeakSet()
+
+  for (const definition of generated.tools) {
+    ctx.tools.register({
+      ...definition,
+      output: { schema: { type: 'string' }, render: (_arguments, text) => [{ type: 'text', text }] },
+      async execute(given, exec) {
+        awaitingApproval.delete(exec)
+        const { place, turn } = exec.agent ? conversationOf(exec.agent.session) : {}
+        const options = { signal: exec.signal, timeoutMs: hub.stalled ? STALLED_MS : undefined }
+        try {
+          const fields = { ...place, turn, arguments: given }
+          return (await hub.call('POST', `/tools/${definition.name}`, fields, TEXT, options)).text
+        } catch (error) {
+          throw new Error(describe(error))
+        }
+      },
+    })
+  }
+
+  ctx.on('tools/pre-execute', async (exec, next) => {
+    const decision = await next()
+    if (exec.name !== FORGET || decision.kind !== 'allow') return decision
+    awaitingApproval.add(exec)
+    const number = /\d+/.exec(JSON.stringify(exec.arguments?.number))?.[0] ?? '?'
+    return { kind: 'ask', reason: `Move memory #${number} to MemoryHub's trash?` }
+  })
+
+  ctx.on('tools/post-execute', async (exec, result, next) => {
+    const decision = await next()
+    if (!awaitingApproval.has(exec) || decision.kind !== 'accept') return decision
+    return { ...decision, content: [...result.content, { type: 'text', text: NOT_APPROVED }] }
+  })
+}
