@@ -25,22 +25,14 @@ Migrations = set[tuple[str, str]]
 
 def prepare() -> None:
     """Creates or migrates the database. When there is nothing to do, that costs two small queries."""
+    if any(process.part == running.Part.RESTORE for process in running.processes()):
+        raise Refusal("A backup is being restored. Try again when that has finished.")
     if connection.vendor != "sqlite" or used_marker().exists():
         _refuse_vanished()
         if not _pending():
             return
     with _hub_paused(), exclusively():
-        migrate()
-
-
-def migrate() -> None:
-    if _pending():
-        if connection.vendor == "sqlite" and _applied():
-            store.make(store.Reason.MIGRATION)
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    profiles.local_user()
-    if connection.vendor == "sqlite":
-        used_marker().touch()
+        _migrate()
 
 
 def used_marker() -> Path:
@@ -84,6 +76,16 @@ def refuse_newer(applied: Migrations, subject: str) -> None:
     ours = {app.label for app in apps.get_app_configs() if app.name in ("memoryhub", "refine", "memories")}
     if unknown := sorted(f"{app}.{name}" for app, name in applied - _known() if app in ours):
         raise Refusal(f"{subject} comes from a newer release (it has {unknown[0]}). Upgrade MemoryHub.")
+
+
+def _migrate() -> None:
+    if _pending():
+        if connection.vendor == "sqlite" and _applied():
+            store.make(store.Reason.MIGRATION)
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    profiles.local_user()
+    if connection.vendor == "sqlite":
+        used_marker().touch()
 
 
 def _pending() -> bool:

@@ -1,10 +1,12 @@
-"""How a command calls the hub that runs on this computer, which alone holds the embedding model."""
+"""Calling a hub's API. Commands ask the local one, since it alone holds the embedding model."""
 
 import json
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException
+from contextlib import suppress
+from http.client import HTTPException
+from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlencode, urlsplit
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
 from django.conf import settings
 from filelock import FileLock
@@ -18,31 +20,41 @@ from memoryhub.serving import running
 TIMEOUT_SECONDS = 30
 
 
-def call(method: str, path: str, *, by: Actor, **fields: Any) -> dict[str, Any] | None:
-    """The API's answer, or None if no hub is running. Fields that are None are left out."""
-    if (hub := running.web()) is None:
-        return None
+class Unreachable(Refusal):
+    code = "unreachable"
+
+
+def call(method: str, path: str, /, *, by: Actor, **fields: Any) -> dict[str, Any] | None:
+    """The local hub's answer, or None if it is not running."""
+    hub = running.web()
+    return request(hub.url, token(by), method, path, **fields) if hub else None
+
+
+def request(url: str, secret: str, method: str, path: str, /, **fields: Any) -> dict[str, Any]:
+    """Fields that are None are left out. The API's own errors keep their code."""
     fields = {name: value for name, value in fields.items() if value is not None}
-    query, body = (
-        ("?" + urlencode(fields, True, errors="replace"), None)
-        if method == "GET"
-        else ("", json.dumps(fields))
-    )
-    headers = {
-        "Authorization": f"Bearer {token(by)}",
-        "Content-Type": "application/json",
-        "Host": "localhost",
-    }
-    # Not urllib, which would send the token through any proxy that the environment names.
-    with closing(HTTPConnection(urlsplit(hub.url).netloc, timeout=TIMEOUT_SECONDS)) as connection:
-        try:
-            connection.request(method, f"/api/v1{path}{query}", body, headers)
-            answer: dict[str, Any] = json.load(connection.getresponse())
-        except (OSError, HTTPException, ValueError) as error:
-            raise Refusal(f"The {hub} does not answer ({error}). Try `memoryhub restart`.") from error
-    if "error" in answer:
-        raise Refusal(answer["error"]["message"], code=answer["error"]["code"])
-    return answer
+    address, body = f"{url.rstrip('/')}/api/v1{path}", None
+    if method in ("GET", "DELETE"):
+        address += "?" + urlencode(fields, doseq=True, errors="replace")
+    else:
+        body = json.dumps(fields).encode()
+    headers = {"Authorization": f"Bearer {secret}", "Content-Type": "application/json"}
+    try:
+        with _opener(url).open(
+            Request(address, body, headers, method=method), None, TIMEOUT_SECONDS
+        ) as reply:
+            status, content = reply.status, reply.read()
+    except (OSError, HTTPException) as error:
+        raise Unreachable(
+            f"The hub at {url} cannot be reached ({getattr(error, 'reason', error)})."
+        ) from error
+    with suppress(ValueError):
+        match json.loads(content):
+            case {"error": {"code": str(code), "message": str(message)}}:
+                raise Refusal(message, code=code)
+            case dict(answer) if status < 300:
+                return answer
+    raise Unreachable(f"{url} does not answer as a hub does (HTTP {status}).")
 
 
 def token(by: Actor) -> str:
@@ -57,3 +69,26 @@ def token(by: Actor) -> str:
             secret = tokens.issue("Command line", by=by)
             write_private(file, secret)
     return secret
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _opener(url: str) -> OpenerDirector:
+    """Follows no redirect, which would take the token along, and uses no proxy for this computer."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https"):
+        raise Refusal(f"{url} is not a hub's address, which starts with http:// or https://.")
+    opener = OpenerDirector()
+    opener.add_handler(HTTPHandler())
+    if parts.scheme == "https":
+        opener.add_handler(HTTPSHandler())
+    if not is_loopback(parts.hostname) and parts.hostname not in {
+        process.host for process in running.processes()
+    }:
+        opener.add_handler(ProxyHandler())
+    return opener

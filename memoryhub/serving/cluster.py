@@ -19,7 +19,6 @@ from django_q.conf import Conf
 from django_q.scheduler import scheduler
 from django_q.worker import worker
 
-from memories import jobs
 from memoryhub.serving import background, running, schedules
 
 TICK_SECONDS = 0.5
@@ -78,8 +77,7 @@ class ThreadedSentinel(Sentinel):  # type: ignore[misc]
 def run(parent_id: int) -> None:
     sentinel = ThreadedSentinel()
     threading.Thread(target=_follow, args=(parent_id, sentinel), daemon=True).start()
-    schedules.register()
-    jobs.sweep()
+    schedules.sweep_now()
     # The sentinel's own first round is half a minute away.
     scheduler(sentinel.broker)
     sentinel.start()

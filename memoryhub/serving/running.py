@@ -34,7 +34,7 @@ class Process:
     background: bool = False
     ready: bool = False
     # For whoever started it, such as that a model is being downloaded.
-    news: str = ""
+    news: list[str] = field(default_factory=list)
     pid: int = field(default_factory=os.getpid)
     release: str = field(default_factory=release.stamp)
 
@@ -107,6 +107,10 @@ def last_address() -> tuple[str, int]:
     except FileNotFoundError:
         return DEFAULT_HOST, DEFAULT_PORT
     return address["host"], address["port"]
+
+
+def has_run() -> bool:
+    return _address_file().exists()
 
 
 def note_address(process: Process) -> None:

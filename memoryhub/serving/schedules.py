@@ -27,6 +27,11 @@ def register() -> None:
         for task, minutes in EVERY_MINUTES.items():
             fields = {"func": task, "schedule_type": Schedule.MINUTES, "minutes": minutes}
             Schedule.objects.update_or_create(name=task, defaults=fields)
+    sweep_now()
+
+
+def sweep_now() -> None:
+    Schedule.objects.filter(name=SWEEP).update(next_run=timezone.now())
 
 
 def prune() -> None:

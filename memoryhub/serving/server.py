@@ -12,7 +12,8 @@ from django.db import connection
 
 from memories import embedding
 from memoryhub import database, logs
-from memoryhub.serving import background, release, running, web
+from memoryhub.dsh.upkeep import update_bridges
+from memoryhub.serving import background, release, running, schedules, web
 from memoryhub.serving.running import Part, Process
 
 TICK_SECONDS = 0.25
@@ -36,10 +37,11 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
         duties = [_UpgradeWatch(process).check] if process.background else []
         if process.part != Part.WORKER:
             stack.enter_context(web.answering(listener))
-            process.news = embedding.announcement()
-            embedding.start()
             running.note_address(process)
+            _start_up(process)
         if process.part != Part.WEB:
+            # Here, so that the worker counts as running from the moment the hub does.
+            schedules.register()
             worker = _Worker(process)
             stack.callback(worker.stop)
             duties.append(worker.keep_running)
@@ -54,6 +56,16 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
                 duty()
             time.sleep(TICK_SECONDS)
         logger.info("Stopping: %s", process)
+
+
+def _start_up(process: Process) -> None:
+    if announcement := embedding.announcement():
+        process.news.append(announcement)
+    embedding.start()
+    for home in update_bridges():
+        process.news.append(f"The bridge in {home} was updated. Restart DSH to use the new one.")
+    for line in process.news if process.background else ():
+        logger.info(line)
 
 
 def _catch_signals() -> list[int]:

@@ -1,7 +1,6 @@
 """The web server: waitress, on a thread of its own."""
 
 import errno
-import ipaddress
 import socket
 import threading
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 
 from memories.errors import Refusal
+from memoryhub.serving.client import is_loopback
 
 # Each keeps a database connection, and PostgreSQL allows 100 by default.
 THREADS = 12
@@ -21,11 +21,14 @@ CONNECTIONS = 400
 
 
 def listen(host: str, port: int) -> socket.socket:
-    if not settings.PUBLIC_URLS and not _is_loopback(host):
+    if not settings.PUBLIC_URLS and not is_loopback(host):
         raise Refusal(
             f"To listen on {host}, name the address that people will use, "
             "as in MEMORYHUB_PUBLIC_URL=https://memory.example.com."
         )
+    if host not in ("0.0.0.0", "::"):
+        # Commands on this computer call the hub at the address that it listens on.
+        settings.ALLOWED_HOSTS.append(f"[{host}]" if ":" in host else host)
     try:
         # Left to itself, waitress sets SO_REUSEADDR, with which Windows shares a port that is taken.
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
@@ -62,10 +65,3 @@ def _proxy_options() -> dict[str, Any]:
     if not settings.BEHIND_TLS:
         return {}
     return {"trusted_proxy": settings.TLS_PROXY, "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto"}
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

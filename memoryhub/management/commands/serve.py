@@ -25,8 +25,8 @@ class Command(HubCommand):
         server.serve(process, lambda: self.greet(process, browser=not options["no_browser"]))
 
     def greet(self, process: Process, *, browser: bool) -> None:
-        if process.news:
-            self.stdout.write(process.news)
+        for line in process.news:
+            self.stdout.write(line)
         self.stdout.write(f"MemoryHub is running: {process}.")
         if process.part == Part.WHOLE and not process.background:
             link = links.issue(profiles.local_user(), process.url)

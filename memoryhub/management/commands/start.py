@@ -13,7 +13,7 @@ class Command(HubCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         hub, started = background.start(options["host"], options["port"])
-        if started and hub.news:
-            self.stdout.write(hub.news)
+        for line in hub.news if started else ():
+            self.stdout.write(line)
         state = "running" if started else "already running"
         self.stdout.write(f"MemoryHub is {state} at {hub.url}. `memoryhub open` signs you in.")

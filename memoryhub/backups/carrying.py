@@ -1,0 +1,152 @@
+"""What a restore must not undo: erasures, who has access, and the numbers that have been used."""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from django.contrib.sessions.models import Session
+from django.db import connection, transaction
+from django.utils import timezone
+
+from memories import erasing
+from memories.actors import Actor
+from memories.history import locked
+from memories.models import Memory, Profile, Role, State, Token, Turn, User
+from memoryhub.backups import store
+
+Row = dict[str, Any]
+
+ACCOUNT_FIELDS = ("username", "password", "is_active", "is_staff", "is_superuser")
+
+
+@dataclass(frozen=True)
+class Later:
+    """Rows of the database that is being replaced. Plain SQL, since it may be damaged or not yet migrated."""
+
+    profiles: list[Row]
+    tombstones: list[Row]
+    users: list[Row]
+    memberships: list[Row]
+    tokens: list[Row]
+    sequences: list[Row]
+    turn_ids: set[int]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with closing(store.read(path)) as database:
+            database.row_factory = sqlite3.Row
+
+            def rows(table: str) -> list[Row]:
+                return [dict(row) for row in database.execute(f"SELECT * FROM {table}")]
+
+            try:
+                turn_ids = {row["id"] for row in database.execute("SELECT id FROM memories_turn")}
+            except sqlite3.DatabaseError:
+                # Then every turn that repeats an erased memory goes with it.
+                turn_ids = set()
+            return cls(
+                profiles=rows("memories_profile"),
+                tombstones=rows("memories_tombstone"),
+                users=rows("memories_user"),
+                memberships=rows("memories_membership"),
+                tokens=rows("memories_token"),
+                sequences=rows("sqlite_sequence"),
+                turn_ids=turn_ids,
+            )
+
+
+@transaction.atomic
+def carry_over(later: Later | None) -> int:
+    """Applies them to the connected database. Returns how many memories it erased again."""
+    # A browser that was signed out, or a link that was used, must not work again.
+    Session.objects.all().delete()
+    restored = {profile.uid.hex: profile for profile in Profile.objects.all()}
+    shared = [row for row in later.profiles if row["uid"] in restored] if later else []
+    if later is None or not shared:
+        # Another hub's backup, as when moving to a new computer.
+        return 0
+    _carry_sequences(later)
+    users = _carry_users(later)
+    erased = 0
+    for row in shared:
+        profile = restored.pop(row["uid"])
+        profile.revision = max(profile.revision, row["revision"]) + 1
+        profile.last_number = max(profile.last_number, row["last_number"])
+        profile.save()
+        _carry_members(profile, [m for m in later.memberships if m["profile_id"] == row["id"]], users, later)
+        erased += _carry_erasures(
+            profile, [t for t in later.tombstones if t["profile_id"] == row["id"]], later
+        )
+    # A profile that was deleted comes back, but its tokens died with it.
+    dead = Token.objects.filter(membership__profile__in=restored.values(), revoked_at=None)
+    dead.update(revoked_at=timezone.now())
+    return erased
+
+
+def _carry_sequences(later: Later) -> None:
+    with connection.cursor() as cursor:
+        for row in later.sequences:
+            cursor.execute("UPDATE sqlite_sequence SET seq = MAX(seq, %(seq)s) WHERE name = %(name)s", row)
+
+
+def _carry_users(later: Later) -> dict[int, User]:
+    """By their later ids. Whoever has since been deleted stays locked out."""
+    before = list(User.objects.all())
+    User.objects.update(is_active=False)
+    users = {}
+    for row in later.users:
+        joined = _time(row["date_joined"])
+        # A name can change, and the admin's form rounds the date.
+        same = [user for user in before if user.username == row["username"]]
+        same += [user for user in before if user.date_joined == joined]
+        user = same[0] if same else User(date_joined=joined)
+        for name in ACCOUNT_FIELDS:
+            setattr(user, name, row[name])
+        user.save()
+        users[row["id"]] = user
+    return users
+
+
+def _carry_members(profile: Profile, rows: list[Row], users: dict[int, User], later: Later) -> None:
+    """Members and tokens become exactly the later ones, so a DSH connected since the backup still works."""
+    profile.memberships.all().delete()
+    for row in rows:
+        membership = profile.memberships.create(user=users[row["user_id"]], role=row["role"])
+        for token in (token for token in later.tokens if token["membership_id"] == row["id"]):
+            created = membership.tokens.create(name=token["name"], digest=token["digest"])
+            times = {name: _time(token[name]) for name in ("created_at", "last_used_at", "revoked_at")}
+            Token.objects.filter(pk=created.pk).update(**times)
+
+
+def _carry_erasures(profile: Profile, rows: list[Row], later: Later) -> int:
+    known = set(profile.tombstones.values_list("number", flat=True))
+    erased = 0
+    for row in (row for row in rows if row["number"] not in known):
+        if memory := profile.memories.filter(number=row["number"]).first():
+            _erase(memory, later)
+            erased += 1
+        with locked(profile) as revision:
+            tombstone, _ = profile.tombstones.get_or_create(
+                number=row["number"], defaults={"revision": revision}
+            )
+            tombstone.fingerprints = sorted({*tombstone.fingerprints, *json.loads(row["fingerprints"])})
+            tombstone.import_key, tombstone.erased_at = row["import_key"], _time(row["erased_at"])
+            tombstone.save()
+    return erased
+
+
+def _erase(memory: Memory, later: Later) -> None:
+    # Which member erased it, and their turns with it, is not recorded.
+    for user in User.objects.all():
+        turns = erasing.plan(memory, by=Actor(user, memory.profile, Role.OWNER)).source_turns
+        Turn.objects.filter(pk__in=set(turns.values_list("pk", flat=True)) - later.turn_ids).delete()
+    Memory.objects.filter(pk=memory.pk).update(state=State.TRASHED)
+    erasing.erase(memory, by=Actor(memory.owner or User.objects.earliest("pk"), memory.profile, Role.OWNER))
+
+
+def _time(stored: str | None) -> Any:
+    return stored and datetime.fromisoformat(stored).replace(tzinfo=UTC)

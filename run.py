@@ -1,0 +1,85 @@
+"""Runs MemoryHub from this checkout, with nothing installed but Python.
+
+    python run.py serve     or any other command
+    python run.py test      further arguments go to pytest
+
+What is needed goes into .venv, through pip and whichever mirror pip is set to use.
+"""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def main(arguments):
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit(f"MemoryHub needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    testing = arguments[:1] == ["test"]
+    create_venv()
+    install("base")
+    if testing:
+        install("test")
+    elif os.environ.get("MEMORYHUB_DATABASE_URL"):
+        install("postgres")
+    install_checkout()
+    if testing:
+        os.chdir(ROOT)
+        hand_over(["-m", "pytest", *arguments[1:]])
+    hand_over([ROOT / "manage.py", *arguments])
+
+
+def create_venv():
+    # pip comes last, so its presence shows that an earlier attempt was not cut short.
+    if PYTHON.exists() and any(PYTHON.parent.glob("pip*")):
+        return
+    try:
+        venv.create(VENV, symlinks=os.name != "nt", with_pip=True)
+    except (OSError, subprocess.CalledProcessError, SystemExit):
+        sys.exit(f"Could not create {VENV}. On Debian or Ubuntu, install the package python3-venv first.")
+
+
+def install(name):
+    pins = ROOT / "requirements" / f"{name}.txt"
+    pip_install(name, [pins], "--requirement", pins)
+
+
+def install_checkout():
+    """Building the package is also what compiles its translations."""
+    sources = [ROOT / "pyproject.toml", *sorted(ROOT.glob("*/locale/*/LC_MESSAGES/*.po"))]
+    pip_install("memoryhub", sources, "--no-deps", "--editable", ROOT)
+
+
+def pip_install(name, sources, *arguments):
+    """Does nothing unless the sources have changed since last time, or the checkout has moved."""
+    stamp = VENV / f"installed-{name}"
+    digest = hashlib.sha256(os.fsencode(ROOT) + b"".join(file.read_bytes() for file in sources)).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    # On standard error, which leaves a command's own output fit for a pipe.
+    print(f"Installing into .venv: {name}. The first time can take a few minutes.", file=sys.stderr)
+    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--no-user"]
+    quietly = [] if sys.stderr.isatty() else ["--quiet"]
+    if subprocess.call([*pip, *quietly, *arguments], stdin=subprocess.DEVNULL, stdout=sys.stderr):
+        sys.exit("pip could not finish; its reason is above. Running this again carries on from there.")
+    stamp.write_text(digest)
+
+
+def hand_over(arguments):
+    command = [str(part) for part in (PYTHON, *arguments)]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    # Windows has no exec. Ctrl+C reaches the child by itself, and this process waits for it to finish.
+    signal.signal(signal.SIGINT, lambda number, frame: None)
+    sys.exit(subprocess.call(command))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
