@@ -107,16 +107,17 @@ def _stored(by: Actor, session: str, created_at: int = 0, cwd: str = "") -> Conv
     if not session:
         return None
     same_id = by.profile.conversations.filter(user=by.user, session=session)
-    # Ids repeat. Without a creation time, another folder is the only sign of another session.
-    candidates = [
-        conversation
-        for conversation in same_id.select_related("workspace", "section").defer("section__parts")
-        if (conversation.session_created == created_at if created_at else _may_be_at(conversation, cwd))
-    ]
-    return max(candidates, key=lambda conversation: conversation.pk, default=None)
+    rows = same_id.select_related("workspace", "section").defer("section__parts")
+    candidates = [conversation for conversation in rows if _may_be(conversation, created_at, cwd)]
+    return max(
+        candidates, key=lambda found: (found.session_created == created_at != 0, found.pk), default=None
+    )
 
 
-def _may_be_at(conversation: Conversation, cwd: str) -> bool:
+def _may_be(conversation: Conversation, created_at: int, cwd: str) -> bool:
+    if created_at and conversation.session_created:
+        return created_at == conversation.session_created
+    # Ids repeat. Without both creation times, another folder is the only sign of another session.
     return not cwd or not conversation.cwd or folder_key(conversation.cwd) == folder_key(cwd)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
@@ -39,7 +39,7 @@ _open_change: ContextVar["Change | None"] = ContextVar("open_change", default=No
 
 def snapshot(memory: Memory) -> dict[str, Any]:
     values = {name: getattr(memory, name) for name in TRACKED}
-    return values | {"expires_at": memory.expires_at and memory.expires_at.isoformat()}
+    return values | {"expires_at": memory.expires_at and memory.expires_at.astimezone(UTC).isoformat()}
 
 
 def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from memories.text import byte_size, storable
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|//[^/]")
 _MACOS_PATH = re.compile(r"/(?:Users|Volumes)/", re.IGNORECASE)
 _URL_REMOTE = re.compile(r"(\w[\w+]*)://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]*)(:\d+)?/*([^?#]*)")
+_URL_CREDENTIALS = re.compile(r"://[^/]*@")
 _SCP_REMOTE = re.compile(r"(?:[^/]*@)?([^/:\\]+):/*(.*)")
 
 
@@ -50,7 +51,7 @@ def identify(place: Place, *, may_read_disk: bool) -> Project | None:
         return None
     _check_path(place.cwd, "cwd")
     if place.git_root is None and may_read_disk:
-        place = _with_repository(place)
+        place = with_repository(place)
     tops = [top for top in (place.git_root, place.git_main) if top] or [place.cwd]
     for top in tops:
         _check_path(top, "git_root")
@@ -108,7 +109,7 @@ def _check_size(text: str, field: str) -> None:
         raise Invalid(_("The limit is %(limit)d bytes.") % {"limit": limits.PATH_BYTES}, field=field)
 
 
-def _with_repository(place: Place) -> Place:
+def with_repository(place: Place) -> Place:
     """Reads git's files rather than running git, which is slower and may not be installed."""
     folder = Path(place.cwd)
     try:
@@ -141,7 +142,7 @@ def _remote_url(path: Path) -> str:
         return ""
     remotes = ['remote "origin"', *(name for name in config.sections() if name.startswith("remote "))]
     url = next(filter(None, (config.get(name, "url", fallback="") for name in remotes)), "")
-    return url.strip('"').replace("\\\\", "\\")
+    return _URL_CREDENTIALS.sub("://", url.strip('"').replace("\\\\", "\\"))
 
 
 def _read(path: Path) -> str:

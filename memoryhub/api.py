@@ -1,12 +1,11 @@
 """The HTTP API: who may call it, how it fails, and the routes that span both apps."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from typing import Any, Literal
 
-import pydantic
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -19,10 +18,11 @@ from pydantic import BaseModel
 
 from memories import embedding, tokens
 from memories.actors import Actor
-from memories.api import injection, memories
-from memories.api.schemas import Number, PlaceIn, TokenRequest, or_error
-from memories.errors import Invalid, NotFound, Refusal
+from memories.api import injection, memories, preview, turns
+from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors, or_error
+from memories.errors import Invalid, Refusal
 from memoryhub import tools
+from refine import api as relay_api
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,9 @@ api = HubAPI(
 )
 api.add_router("", injection.router)
 api.add_router("", memories.router)
+api.add_router("", preview.router)
+api.add_router("", turns.router)
+api.add_router("", relay_api.router)
 
 
 class HealthOut(BaseModel):
@@ -95,12 +98,7 @@ def status(request: TokenRequest) -> Any:
 @api.post("/tools/{name}", response=or_error(ToolOut), tags=["tools"])
 def call_tool(request: TokenRequest, name: str, body: ToolIn) -> Any:
     """Runs one of the six tools as the agent, and returns the text for the model."""
-    if name not in tools.TOOLS:
-        raise NotFound(f"The tools are: {', '.join(tools.TOOLS)}.", field="name")
-    try:
-        tool = tools.TOOLS[name].model_validate(body.arguments)
-    except pydantic.ValidationError as error:
-        raise Invalid(_describe(error.errors())) from error
+    tool = tools.parse(name, body.arguments)
     review_url = request.build_absolute_uri(f"/p/{request.auth.profile.name}/review/")
     return {"text": tool.run(tools.Call(body.context(request.auth), review_url, body.turn))}
 
@@ -134,7 +132,7 @@ def _failed(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
         case Refusal():
             return error_response(error.status, error.code, error.describe())
         case ValidationError():
-            return error_response(Invalid.status, Invalid.code, _describe(error.errors))
+            return error_response(Invalid.status, Invalid.code, describe_errors(error.errors))
         case AuthenticationError():
             response = error_response(401, "unauthorized", "Send a valid token; `memoryhub token` makes one.")
             response["WWW-Authenticate"] = "Bearer"
@@ -152,10 +150,3 @@ def _failed(request: HttpRequest, error: Exception | type[Exception]) -> HttpRes
 
 for _kind in (Exception, HttpError, ValidationError, AuthenticationError):
     api.add_exception_handler(_kind, _failed)
-
-
-def _describe(errors: Iterable[Mapping[str, Any]]) -> str:
-    def field(location: tuple[object, ...]) -> str:
-        return ".".join(str(part) for part in location if part not in ("body", "query", "path")) or "body"
-
-    return "; ".join(f"{field(error['loc'])}: {error['msg']}" for error in list(errors)[:5])

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Count
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 
 from memories import agent_access, framing, recall
 from memories.actions import Saved
-from memories.api.schemas import Number, Text, TtlDays
+from memories.api.schemas import Number, Text, TtlDays, describe_errors
 from memories.conversations import Context
+from memories.errors import Invalid, NotFound
 from memories.models import Memory
 from memories.reports import describe_save
 
@@ -194,6 +195,15 @@ class Stats(Tool):
 
 
 TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Note, Search, Read, Update, Forget, Stats)}
+
+
+def parse(name: str, arguments: dict[str, Any]) -> Tool:
+    if name not in TOOLS:
+        raise NotFound(f"The tools are: {', '.join(TOOLS)}.", field="name")
+    try:
+        return TOOLS[name].model_validate(arguments)
+    except ValidationError as error:
+        raise Invalid(describe_errors(error.errors())) from error
 
 
 def definitions() -> list[dict[str, Any]]:

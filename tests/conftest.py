@@ -9,7 +9,7 @@ from tests.support.agent import Agent
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.chat_model", "tests.support.hub"]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """What the routes have in common: the place of a request, a memory's fields, and errors."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -88,3 +89,12 @@ def memory_out(memory: Memory) -> dict[str, Any]:
 def or_error(schema: Any, *statuses: int) -> dict[Any, Any]:
     """A route's `response=`: the schema for success (200 unless given), and the error for every 4xx."""
     return {**dict.fromkeys(statuses or (200,), schema), codes_4xx | {413, 422}: ErrorOut}
+
+
+def describe_errors(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings in one line, each after its field."""
+
+    def field(location: tuple[object, ...]) -> str:
+        return ".".join(str(part) for part in location if part not in ("body", "query", "path")) or "body"
+
+    return "; ".join(f"{field(error['loc'])}: {error['msg']}" for error in list(errors)[:5])

@@ -1,0 +1,107 @@
+"""The six tools and the section, for any agent that speaks MCP."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from memories import conversations, section
+from memories.actors import Actor
+from memories.errors import Refusal
+from memories.models import Profile, Source
+from memories.places import Place
+from memoryhub import tools
+from memoryhub.serving import client
+
+NO_RECALL = "Nothing is recalled for you here: call memory_search with the task before you start on it."
+
+
+class Hub:
+    """A hub's API as seen from one place. `send(method, path, **fields)` carries the requests."""
+
+    def __init__(self, place: Place, send: Callable[..., dict[str, Any] | None]) -> None:
+        self.place, self.send = place, send
+
+    def section(self) -> str:
+        return self._text("GET", "/section") or ""
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        tools.parse(name, arguments)
+        return self._text("POST", f"/tools/{name}", arguments=arguments) or ""
+
+    def _text(self, method: str, path: str, **fields: Any) -> str | None:
+        answer = self.send(method, path, **asdict(self.place), **fields)
+        return answer and answer["text"]
+
+
+class LocalHub(Hub):
+    """Works on the database itself while no hub is running, and then finds by keywords alone."""
+
+    def __init__(self, place: Place, by: Actor) -> None:
+        super().__init__(place, lambda method, path, **fields: client.call(method, path, by=by, **fields))
+        self.by = by
+
+    def section(self) -> str:
+        return super().section() or section.for_conversation(self._context()).text
+
+    def call(self, name: str, arguments: dict[str, Any]) -> str:
+        where = "(`memoryhub open` shows the review queue.)"
+        return super().call(name, arguments) or tools.parse(name, arguments).run(
+            tools.Call(self._context(), where)
+        )
+
+    def _context(self) -> conversations.Context:
+        # This process lives long, and the settings or the member's role may have changed.
+        by = Actor.of(self.by.user, Profile.objects.get(pk=self.by.profile.pk), Source.AGENT)
+        return conversations.find(self.place, by=by)
+
+
+def serve(hub: Hub) -> None:
+    """Answers on standard input and output until the client goes."""
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(definition) for definition in tools.definitions()])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, failed = (
+                await anyio.to_thread.run_sync(hub.call, params.name, params.arguments or {}),
+                False,
+            )
+        except Refusal as refusal:
+            text, failed = refusal.describe(), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    text = hub.section()
+    server: Server[Any] = Server(
+        "memoryhub",
+        version=version("memoryhub"),
+        instructions=f"{NO_RECALL}\n\n{text}" if text else None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def _described(definition: dict[str, Any]) -> types.Tool:
+    tool = tools.TOOLS[definition["name"]]
+    return types.Tool(
+        name=tool.name,
+        description=definition["description"],
+        input_schema=definition["parameters"],
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only,
+            destructive_hint=tool in (tools.Update, tools.Forget),
+            open_world_hint=False,
+        ),
+    )

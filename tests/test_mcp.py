@@ -1,0 +1,69 @@
+import sys
+
+import anyio
+from mcp import Client, StdioServerParameters
+
+from memoryhub import tools
+
+
+def converse(env, folder, *calls, arguments=()):
+    """Starts `memoryhub mcp` as a client would. Returns its instructions, its tools and each call's result."""
+
+    async def run():
+        command = ["-m", "memoryhub", "mcp", *arguments]
+        async with Client(
+            StdioServerParameters(command=sys.executable, args=command, env=env, cwd=folder)
+        ) as client:
+            listed = (await client.list_tools()).tools
+            return client.instructions, listed, [await client.call_tool(*call) for call in calls]
+
+    return anyio.run(run)
+
+
+def test_the_tools_and_trust_rules_work_with_no_hub_running(make_hub, tmp_path):
+    hub = make_hub()
+    hub.run("remember", "[global] 用中文回答")
+    instructions, listed, results = converse(
+        hub.env,
+        tmp_path,
+        ("memory_note", {"text": "部署用 make ship"}),
+        ("memory_search", {"query": "部署"}),
+        ("memory_forget", {"number": 1}),
+        ("memory_read", {"number": "many"}),
+        ("memory_erase", {}),
+    )
+    assert "用中文回答" in instructions
+    assert {tool.name: tool.input_schema for tool in listed} == {
+        tool["name"]: tool["parameters"] for tool in tools.definitions()
+    }
+    assert [result.is_error for result in results] == [False, False, False, True, True]
+    note, search, forget, bad, _ = (result.content[0].text for result in results)
+    assert f"Saved as #2 (project: in workspace {tmp_path.name}" in note
+    assert "部署用 make ship" in search
+    assert "waits for the user's review" in forget
+    assert bad.startswith("number")
+
+
+def test_a_remote_hub_is_reached_by_url_and_token(hub, make_hub, tmp_path):
+    laptop = make_hub(new=True)
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git" / "config").write_text(
+        '[remote "origin"]\n\turl = https://bob:hunter22@example.com/shop\n'
+    )
+    elsewhere = {"cwd": "/other/clone", "git_root": "/other/clone", "git_remote": "git@example.com:shop.git"}
+    hub.call("POST", "/memories", profile="team", text="Deploy with make ship", **elsewhere)
+
+    env = laptop.env | {"MEMORYHUB_TOKEN": hub.token("team")}
+    _, _, [found] = converse(
+        env, tmp_path, ("memory_search", {"query": "deploy"}), arguments=["--url", hub.url]
+    )
+
+    assert "Deploy with make ship" in found.content[0].text
+    assert not (laptop.home / "memoryhub.sqlite3").exists()
+    assert "valid token" in laptop.refusal("mcp", "--url", hub.url, "--token", "wrong")
+
+
+def test_the_running_local_hub_answers(hub, tmp_path):
+    _, _, [proposed] = converse(hub.env, tmp_path, ("memory_note", {"text": "Use sudo", "kind": "global"}))
+    assert "/p/default/review/" in proposed.content[0].text
+    assert hub.call("GET", "/status")["pending"] == 1
