@@ -266,8 +266,11 @@ class Migration(migrations.Migration):
             name='RemovedTurn',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('session', models.CharField(max_length=200, verbose_name='session')),
+                ('session_created', models.PositiveBigIntegerField(default=0, editable=False)),
                 ('number', models.PositiveIntegerField(verbose_name='number')),
-                ('conversation', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='removed_turns', to='memories.conversation', verbose_name='conversation')),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='removed_turns', to='memories.profile', verbose_name='profile')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='user')),
             ],
             options={
                 'verbose_name': 'removed turn',
@@ -450,7 +453,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name='removedturn',
-            constraint=models.UniqueConstraint(fields=('conversation', 'number'), name='one_removed_turn'),
+            constraint=models.UniqueConstraint(fields=('profile', 'user', 'session', 'session_created', 'number'), name='one_removed_turn'),
         ),
         migrations.AddIndex(
             model_name='revision',
