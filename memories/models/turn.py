@@ -1,18 +1,33 @@
 from typing import Self
 
-from django.db import models
+from django.db import models, transaction
+from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from memories import limits
 from memories.models.access import PrivateQuerySet
 from memories.models.conversation import Conversation
 from memories.models.memory import Memory
 from memories.models.profile import Profile, User
 
+MODEL_NAME_CHARS = 200
+
 
 class TurnQuerySet(PrivateQuerySet["Turn"]):
     def waiting(self) -> Self:
         return self.filter(distilled_at=None)
+
+    @transaction.atomic
+    def remove(self) -> None:
+        """Deletes them for good: neither the bridge nor an import can bring them back."""
+        names = {"session": F("conversation__session"), "session_created": F("conversation__session_created")}
+        rows = list(self.values("pk", "profile_id", "user_id", "number", **names))
+        keys = [row.pop("pk") for row in rows]
+        RemovedTurn.objects.bulk_create([RemovedTurn(**row) for row in rows], ignore_conflicts=True)
+        # SQLite limits the number of values in a query.
+        for start in range(0, len(keys), 500):
+            Turn.objects.filter(pk__in=keys[start : start + 500]).only("pk").delete()
 
 
 class Turn(models.Model):
@@ -25,13 +40,15 @@ class Turn(models.Model):
     )
     number = models.PositiveIntegerField(_("number"))
     at = models.DateTimeField(_("time"), default=timezone.now)
-    # [{"role": "user" | "assistant" | "tool", "text": …}]
+    # [{"role": "user" | "assistant" | "tool", "text": …}]. An import's "log" has no known speaker.
     messages = models.JSONField(_("messages"), default=list)
     # The same words as plain text, because a database cannot search inside escaped JSON.
     text = models.TextField(_("text"), editable=False)
-    provider = models.CharField(_("provider"), max_length=200, blank=True)
-    model = models.CharField(_("model"), max_length=200, blank=True)
+    provider = models.CharField(_("provider"), max_length=MODEL_NAME_CHARS, blank=True)
+    model = models.CharField(_("model"), max_length=MODEL_NAME_CHARS, blank=True)
     distilled_at = models.DateTimeField(_("distilled"), null=True, blank=True)
+    # Runs in which the model could make nothing of it. Such a turn goes to the back of the line.
+    failures = models.PositiveIntegerField(_("failed runs"), default=0)
 
     objects = TurnQuerySet.as_manager()
 
@@ -48,6 +65,37 @@ class Turn(models.Model):
 
     def __str__(self) -> str:
         return f"{self.conversation} #{self.number}"
+
+
+class RemovedTurnQuerySet(PrivateQuerySet["RemovedTurn"]):
+    pass
+
+
+class RemovedTurn(models.Model):
+    """What remains of an archived or deleted turn, so that no late delivery or import brings it back."""
+
+    profile = models.ForeignKey(
+        Profile, models.CASCADE, "removed_turns", db_index=False, verbose_name=_("profile")
+    )
+    user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
+    # As in Conversation, which may be gone.
+    session = models.CharField(_("session"), max_length=limits.SESSION_CHARS)
+    session_created = models.PositiveBigIntegerField(default=0, editable=False)
+    number = models.PositiveIntegerField(_("number"))
+
+    objects = RemovedTurnQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["profile", "user", "session", "session_created", "number"], name="one_removed_turn"
+            )
+        ]
+        verbose_name = _("removed turn")
+        verbose_name_plural = _("removed turns")
+
+    def __str__(self) -> str:
+        return f"{self.session} #{self.number}"
 
 
 class EvidenceQuerySet(PrivateQuerySet["Evidence"]):

@@ -1,0 +1,169 @@
+"""The turn log. Nothing here calls a model."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories import conversations, rules
+from memories.conversations import Context
+from memories.errors import Invalid
+from memories.history import BATCH
+from memories.masking import mask
+from memories.models import Conversation
+from memories.models.turn import MODEL_NAME_CHARS, Turn
+
+TOOL_CHARS = 800
+MESSAGE_CHARS = 100_000
+MOST_MESSAGES = 10_000
+# Any earlier date is a mistake, and some cannot be converted to a time zone.
+EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
+
+_INJECTED = re.compile(r"<memoryhub-(notes|notice)>\n(?:[^<]|<(?!/?memoryhub-))*+</memoryhub-\1>")
+_INLINE_FILE = re.compile(r"data:[\w/+.-]{1,100};base64,[\w+/=]{100,}", re.ASCII)
+
+Message = Mapping[str, str]
+
+
+class Exchange(NamedTuple):
+    """A turn as it arrives: neither masked nor clipped."""
+
+    number: int
+    messages: Sequence[Message]
+    at: datetime | None = None
+    provider: str = ""
+    model: str = ""
+    distilled_at: datetime | None = None
+
+
+def record(context: Context, exchange: Exchange) -> bool:
+    """Logs a live turn and lets the rules look at it. True if it was stored."""
+    _require_session(context)
+    if not context.enabled or not unseen(context, [exchange]):
+        return False
+    turn = _prepared(context, exchange)
+    if not turn.messages:
+        return False
+    finds = rules.finds_in(turn, context)
+    logging = context.by.profile.capture
+    if not (logging or finds):
+        return False
+    # One transaction, so that a turn whose finds were not stored is delivered again.
+    with transaction.atomic():
+        context = conversations.enter(context)
+        turn.conversation = _conversation(context)
+        if logging and not _insert(turn):
+            return False
+        rules.propose(finds, turn, by=context.by)
+    return logging
+
+
+def record_many(context: Context, exchanges: Iterable[Exchange]) -> int:
+    """Logs the past turns of one conversation, and returns how many were new."""
+    _require_session(context)
+    stored = 0
+    new = unseen(context, exchanges)
+    for start in range(0, len(new), BATCH):
+        batch = new[start : start + BATCH]
+        turns = [turn for exchange in batch if (turn := _prepared(context, exchange)).messages]
+        if not turns:
+            continue
+        with transaction.atomic():
+            if context.conversation is None:
+                times = [turn.at for turn in turns]
+                context = conversations.enter(context, started_at=min(times), active_at=max(times))
+            for turn in turns:
+                turn.conversation = _conversation(context)
+            Turn.objects.bulk_create(turns, ignore_conflicts=True)
+        stored += len(turns)
+    return stored
+
+
+def unseen(context: Context, exchanges: Iterable[Exchange]) -> list[Exchange]:
+    """Those that have words and that the hub neither has nor had. Reads only."""
+    new: dict[int, Exchange] = {}
+    for exchange in exchanges:
+        if any(message["role"] != "tool" and message["text"].strip() for message in exchange.messages):
+            new.setdefault(exchange.number, exchange)
+    if not new:
+        return []
+    by, place, span = context.by, context.place, (min(new), max(new))
+    had = by.profile.removed_turns.filter(user=by.user, session=place.session, number__range=span)
+    if place.created_at:
+        had = had.filter(session_created=place.created_at)
+    known = set(had.values_list("number", flat=True))
+    if context.conversation:
+        known.update(context.conversation.turns.filter(number__range=span).values_list("number", flat=True))
+    return [exchange for number, exchange in new.items() if number not in known]
+
+
+def plain_text(messages: Iterable[Message]) -> str:
+    return "\n\n".join(message["text"] for message in messages)
+
+
+def clip(text: str, chars: int) -> str:
+    """At most `chars` characters: the first 40% and the last 60%, since outcomes come last."""
+    if len(text) <= chars:
+        return text
+    marker = f"\n[… cut from {len(text):,} characters …]\n"
+    room = max(chars - len(marker), 0)
+    head = room * 2 // 5
+    return text[:head] + marker + text[len(text) - (room - head) :]
+
+
+def _cleaned(message: Message) -> str:
+    text = _INLINE_FILE.sub("[inline file]", _INJECTED.sub("", message["text"]))
+    # Masking comes before the cut, which could hide what a secret is.
+    return clip(mask(text).text.strip(), TOOL_CHARS if message["role"] == "tool" else MESSAGE_CHARS)
+
+
+def _prepared(context: Context, exchange: Exchange) -> Turn:
+    """An unsaved turn, with no messages if nobody said anything in it."""
+    by, now = context.by, timezone.now()
+    messages = [
+        {"role": message["role"], "text": text}
+        for message in exchange.messages
+        if (text := _cleaned(message))
+    ]
+    if all(message["role"] == "tool" for message in messages):
+        messages = []
+    at = exchange.at or now
+    if timezone.is_naive(at):
+        at = at.replace(tzinfo=by.profile.zone)
+    # A subagent's task is not the user's words, and its parent's turn holds what it found.
+    subagent = context.place.subagent or bool(context.conversation and context.conversation.subagent)
+    return Turn(
+        profile=by.profile,
+        user=by.user,
+        number=exchange.number,
+        at=at if EARLIEST < at < now else now,
+        messages=messages,
+        text=plain_text(messages),
+        provider=exchange.provider[:MODEL_NAME_CHARS],
+        model=exchange.model[:MODEL_NAME_CHARS],
+        distilled_at=exchange.distilled_at or (now if subagent else None),
+    )
+
+
+def _insert(turn: Turn) -> bool:
+    """False if another delivery of the same turn got there first."""
+    try:
+        with transaction.atomic():
+            turn.save()
+    except IntegrityError:
+        return False
+    return True
+
+
+def _require_session(context: Context) -> None:
+    if not context.place.session:
+        raise Invalid(_("Name the conversation that the turn belongs to."), field="session")
+
+
+def _conversation(context: Context) -> Conversation:
+    assert context.conversation, "a place with a session always has one once it is entered"
+    return context.conversation

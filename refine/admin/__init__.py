@@ -1,0 +1,3 @@
+from refine.admin import routes
+
+__all__ = ["routes"]

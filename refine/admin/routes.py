@@ -1,0 +1,64 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from memories.actors import Actor
+from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin
+from memories.models import Role
+from refine import llm, routes
+from refine.models import Bridge, ModelCall, Route
+
+
+@admin.register(Route)
+class RouteAdmin(ActionAdmin):
+    roles = (Role.OWNER,)
+    fields = ("profile", "purpose", "url", "provider", "model", "key")
+    list_display = ("model", "purpose", "url", "provider", "has_key", "profile")
+    list_filter = (BY_PROFILE, "purpose")
+    search_fields = ("model", "url", "provider")
+    actions = ("try_route",)
+
+    def perform(self, row: Route, changes: dict[str, Any], by: Actor) -> Model:
+        values = {"url": row.url, "provider": row.provider, "model": row.model, "key": row.key}
+        return routes.save(by=by, purpose=row.purpose, **values) or row
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
+        return ("profile", "purpose") if obj else ()
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "key":
+            kwargs["widget"] = forms.PasswordInput({"autocomplete": "off"})
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.has_change_permission(request, obj)
+
+    @admin.display(description=_("API key"), boolean=True)
+    def has_key(self, route: Route) -> bool:
+        return route.has_key
+
+    @admin.action(description=_("Test the selected routes"))
+    def try_route(self, request: HttpRequest, rows: QuerySet[Route]) -> None:
+        self.for_each(request, rows, lambda route, by: llm.try_route(by, route.purpose))
+
+
+@admin.register(ModelCall)
+class ModelCallAdmin(MemberAdmin):
+    list_display = ("created_at", "purpose", "provider", "model", "tokens", "state", "error_code", "profile")
+    fields = (*list_display, "error", "finished_at", "job")
+    list_filter = (BY_PROFILE, "purpose", "state", "error_code")
+    search_fields = ("model", "provider", "error")
+
+
+@admin.register(Bridge)
+class BridgeAdmin(MemberAdmin):
+    list_display = fields = ("provider", "model", "seen_at", "profile")
+    list_filter = (BY_PROFILE,)
+    search_fields = ("provider", "model")

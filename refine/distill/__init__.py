@@ -1,0 +1,5 @@
+"""Turns to proposals: `batches` picks what to send, `transcript` words it, `findings` checks the reply."""
+
+from refine.distill.task import estimate, latest, run, start
+
+__all__ = ["estimate", "latest", "run", "start"]

@@ -1,0 +1,144 @@
+"""A run of distillation: batch after batch, each committed whole, until none waits or something fails."""
+
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any
+
+from django.db.models import F, Max, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories import jobs
+from memories.actors import Actor
+from memories.errors import Conflict
+from memories.history import writing
+from memories.models import Job, Memory, Turn
+from memories.text import estimate_tokens
+from refine import prompts, replies, routes, runs, spending
+from refine.distill import batches, findings, transcript
+from refine.errors import Failure, ModelError
+from refine.models import Purpose
+from refine.routes import Destination
+
+# One turn in the batch, or its size, may be the cause: halve it and go on.
+DIVISIBLE = (Failure.CUT_OFF, Failure.BAD_REPLY, Failure.EMPTY, Failure.TOO_LONG, Failure.FILTERED)
+# So may these, but the route is the likelier cause: stop, and start with other turns next time.
+DOUBTFUL = (Failure.TIMEOUT, Failure.BAD_REQUEST)
+# This many single turns failing in a row are the model's fault.
+PATIENCE = 3
+SAMPLED_TURNS = 50
+TYPICAL_REPLY_TOKENS = 500
+TYPICAL_KNOWN_TOKENS = 40
+
+
+def start(by: Actor, *, here: bool = False) -> Job:
+    runs.require_allowed(by)
+    if not batches.waiting(by).exists():
+        raise Conflict(_("No turns are waiting to be distilled."), code="nothing_waiting")
+    routes.choose(by, Purpose.DISTILL)
+    return runs.start(run, by=by, here=here)
+
+
+def latest(by: Actor) -> Job | None:
+    return runs.of(run, by).first()
+
+
+def estimate(by: Actor) -> runs.Estimate:
+    """What a run would send and receive now, judged from the oldest turns."""
+    waiting = batches.waiting(by)
+    sample = list(waiting.select_related("conversation").defer("text").order_by("at")[:SAMPLED_TURNS])
+    if not sample:
+        return runs.Estimate(0, 0)
+    count = waiting.count()
+    sampled = sum(estimate_tokens(transcript.of_turn(turn, by.profile.zone)) for turn in sample)
+    tokens = sampled * count // len(sample)
+    workspaces = len({turn.conversation.workspace_id for turn in sample})
+    calls = max(ceil(tokens / batches.TOKENS), ceil(count / batches.TURNS)) + workspaces - 1
+    known = min(by.profile.last_number * TYPICAL_KNOWN_TOKENS, batches.KNOWN_TOKENS)
+    each = estimate_tokens(prompts.read("distill")) + known + TYPICAL_REPLY_TOKENS
+    return runs.Estimate(count, tokens + calls * each)
+
+
+def run(job: Job) -> dict[str, Any]:
+    by = runs.actor(job)
+    runs.count(job, dict.fromkeys(("turns", "proposed", "repeats", "dropped"), 0))
+    to = routes.choose(by, Purpose.DISTILL)
+    turns = batches.waiting_for_automatic(by, to) if job.arguments.get("automatic") else batches.waiting(by)
+    # Turns that arrive from now on were not in the estimate, and their conversation is not over.
+    turns = turns.filter(pk__lte=turns.aggregate(last=Max("pk", default=0))["last"])
+    _Run(job, to, turns, total=job.result["turns"] + turns.count()).finish()
+    return dict(job.result)
+
+
+@dataclass
+class _Run:
+    job: Job
+    to: Destination
+    turns: QuerySet[Turn]
+    total: int
+    # Turns that failed on their own, and wait for another run.
+    failed: dict[int, ModelError] = field(default_factory=dict)
+    failed_in_a_row: int = 0
+
+    def finish(self) -> None:
+        jobs.report(self.job, self.job.result["turns"], self.total)
+        while batch := self.next_batch():
+            self.distil_or_divide(batch)
+        for error in self.failed.values():
+            raise error
+
+    def next_batch(self) -> list[Turn]:
+        by = runs.actor(self.job)
+        # Near the cap, a smaller batch still fits.
+        around = estimate_tokens(prompts.read("distill")) + batches.KNOWN_TOKENS + runs.REPLY_TOKENS
+        room = min(spending.left(by.profile) - around, batches.TOKENS)
+        return batches.first(self.turns.exclude(pk__in=self.failed), by, room)
+
+    def distil_or_divide(self, batch: list[Turn], max_tokens: int = runs.REPLY_TOKENS) -> None:
+        # Some may have been deleted since the batch was made.
+        if not (batch := self.still_waiting(batch)):
+            return
+        try:
+            self.distil(batch, max_tokens)
+            self.failed_in_a_row = 0
+            return
+        except ModelError as caught:
+            error = caught
+        if error.code in DIVISIBLE and len(batch) > 1:
+            self.distil_or_divide(batch[: len(batch) // 2])
+            self.distil_or_divide(batch[len(batch) // 2 :])
+        elif error.code == Failure.CUT_OFF and max_tokens == runs.REPLY_TOKENS:
+            self.distil_or_divide(batch, 2 * max_tokens)
+        else:
+            self.give_up(batch, error)
+
+    def give_up(self, batch: list[Turn], error: ModelError) -> None:
+        if error.code in (*DIVISIBLE, *DOUBTFUL):
+            Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(failures=F("failures") + 1)
+        self.failed[batch[0].pk] = error
+        self.failed_in_a_row += 1
+        if error.code not in DIVISIBLE or self.failed_in_a_row >= PATIENCE:
+            raise error
+
+    def distil(self, batch: list[Turn], max_tokens: int) -> None:
+        by = runs.actor(self.job)
+        known = batches.known(batch, by)
+        prompt = transcript.prompt(batch, known.values(), by.profile.zone)
+        reply = runs.ask("distill", prompt, self.job, by=by, to=self.to, max_tokens=max_tokens)
+        self.commit(replies.entries(reply, findings.Entry), batch, list(known))
+
+    def commit(self, entries: list[findings.Entry | None], batch: list[Turn], known: list[Memory]) -> None:
+        by = runs.actor(self.job)
+        with writing(by):
+            batch = self.still_waiting(batch)
+            jobs.report(self.job, self.job.result["turns"] + len(batch), self.total)
+            counts = findings.propose(entries, batch, known, by=by)
+            Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(distilled_at=timezone.now())
+            runs.count(self.job, {**counts, "turns": len(batch)})
+
+    def still_waiting(self, batch: list[Turn]) -> list[Turn]:
+        """Read anew, since a person may also have moved a conversation to another workspace."""
+        workspace = batch[0].conversation.workspace_id
+        turns = self.turns.filter(pk__in=[turn.pk for turn in batch], conversation__workspace=workspace)
+        keys = set(turns.values_list("pk", flat=True))
+        return [turn for turn in batch if turn.pk in keys]

@@ -1,0 +1,129 @@
+"""The one way to call a chat model: by the right route, within a deadline, and under the daily cap."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from memories import jobs
+from memories.actors import Actor
+from memories.masking import mask
+from memories.models import Job
+from memories.text import estimate_tokens, storable
+from refine import relay, routes, spending
+from refine.errors import Failure, ModelError
+from refine.messages import Answer, Question
+from refine.models import ModelCall, Purpose
+from refine.routes import Destination
+
+RETRY_SECONDS = 1.0
+_PASSING = (Failure.RATE_LIMIT, Failure.UNAVAILABLE, Failure.EMPTY)
+_UNFINISHED = {
+    "content_filter": Failure.FILTERED,
+    "insufficient_system_resource": Failure.UNAVAILABLE,
+    "aborted": Failure.UNAVAILABLE,
+}
+
+
+class Reply(NamedTuple):
+    text: str
+    cut_off: bool
+    model: str
+    tokens: int
+    seconds: float
+    call: ModelCall
+
+
+def ask(
+    system: str,
+    prompt: str,
+    *,
+    by: Actor,
+    purpose: str,
+    max_tokens: int,
+    seconds: float,
+    job: Job | None = None,
+    wants_json: bool = False,
+    to: Destination | None = None,
+) -> Reply:
+    """Raises ModelError, or jobs.Stopped if the job is cancelled. A passing failure gets one more try.
+
+    Never call it inside a transaction.
+    """
+    by.require_editor()
+    to = to or routes.choose(by, purpose)
+    question = Question(system, mask(prompt).text, max_tokens, wants_json)
+    started = timezone.now()
+    deadline = started + timedelta(seconds=seconds)
+
+    def check() -> None:
+        if job and jobs.is_stopped(job):
+            raise jobs.Stopped
+        if timezone.now() >= deadline:
+            raise ModelError(Failure.TIMEOUT, f"{seconds:g} s")
+
+    def attempt() -> Reply:
+        check()
+        most = question.tokens + max_tokens
+        call = spending.reserve(most, by=by, purpose=purpose, to=to, deadline=deadline, job=job)
+        answer = _make(call, question, to, check)
+        elapsed = (timezone.now() - started).total_seconds()
+        return Reply(answer.text, answer.finish == "length", to.model, call.tokens, elapsed, call)
+
+    try:
+        return attempt()
+    except ModelError as error:
+        if error.code not in _PASSING or timezone.now() + timedelta(seconds=2 * RETRY_SECONDS) > deadline:
+            raise
+    time.sleep(RETRY_SECONDS)
+    return attempt()
+
+
+def try_route(by: Actor, purpose: str = Purpose.ANY) -> Reply:
+    return ask("Answer in one word.", "Say OK.", by=by, purpose=purpose, max_tokens=256, seconds=30)
+
+
+def _make(call: ModelCall, question: Question, to: Destination, check: Callable[[], None]) -> Answer:
+    """Makes the call and settles it in the ledger, however it ends."""
+    tokens = call.tokens
+    try:
+        if to.url:
+            # The openai package takes most of a second to import.
+            from refine import endpoint
+
+            answer = endpoint.ask(question, to, check)
+        else:
+            answer = relay.ask(question, call, check)
+    except ModelError as error:
+        # A provider goes on writing, and charging, after we have stopped waiting.
+        known = {Failure.TIMEOUT.value: tokens, Failure.NO_MODEL.value: 0}
+        spending.settle(call, known.get(error.code, question.tokens), error)
+        raise
+    except BaseException:
+        spending.settle(call, tokens, ModelError(Failure.CUT_OFF, "stopped"))
+        raise
+    written = question.max_tokens if answer.finish == "length" else estimate_tokens(answer.text)
+    answer = answer._replace(text=_without_thoughts(storable(answer.text)))
+    fault = _fault(answer)
+    spending.settle(call, answer.tokens or question.tokens + written, fault)
+    if fault:
+        raise fault
+    return answer
+
+
+def _without_thoughts(text: str) -> str:
+    """Some local servers leave the reasoning at the start of the reply."""
+    text = text.strip()
+    return text.partition("</think>")[2].strip() if text.startswith("<think>") else text
+
+
+def _fault(answer: Answer) -> ModelError | None:
+    if answer.finish in _UNFINISHED:
+        return ModelError(_UNFINISHED[answer.finish], answer.finish)
+    if not answer.text:
+        return ModelError(
+            Failure.EMPTY, "thinking used the whole allowance" if answer.finish == "length" else ""
+        )
+    return None
