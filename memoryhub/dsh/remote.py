@@ -1,19 +1,11 @@
 """Checking the address and token of a hub that may be on another computer."""
 
-import json
 import re
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from ipaddress import ip_address
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from memories.errors import Forbidden, Invalid, Refusal
-
-TIMEOUT_SECONDS = 5
-
-
-class Unreachable(Refusal):
-    pass
+from memoryhub.serving import client
 
 
 def clean_url(url: str) -> str:
@@ -33,24 +25,14 @@ def clean_token(token: str) -> str:
 
 
 def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
+    return client.is_loopback(urlsplit(url).hostname)
 
 
 def profile_of(token: str, url: str) -> str:
     """The name of the profile that the hub keeps this token for."""
-    parts = urlsplit(url)
-    kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-    with closing(kind(parts.netloc, timeout=TIMEOUT_SECONDS)) as connection:
-        try:
-            connection.request("GET", "/api/v1/conversation", headers={"Authorization": f"Bearer {token}"})
-            response = connection.getresponse()
-            if response.status == 401:
-                raise Forbidden(f"The hub at {url} does not accept this token.")
-            with suppress(ValueError, LookupError, TypeError):
-                return str(json.load(response)["profile"])
-        except (OSError, HTTPException) as error:
-            raise Unreachable(f"{url} cannot be reached ({error}).") from error
-    raise Unreachable(f"{url} does not answer as a hub does (HTTP {response.status}).")
+    try:
+        return str(client.request(url, token, "GET", "/conversation").get("profile", ""))
+    except Refusal as refusal:
+        if refusal.code == "unauthorized":
+            raise Forbidden(f"The hub at {url} does not accept this token.") from refusal
+        raise

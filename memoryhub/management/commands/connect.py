@@ -16,7 +16,7 @@ from memoryhub.dsh import asking, connecting, connections, old_plugins, remote
 from memoryhub.dsh.connecting import Target
 from memoryhub.dsh.homes import patch_path
 from memoryhub.dsh.old_plugins import OldPlugin
-from memoryhub.serving import running
+from memoryhub.serving import client, running
 from memoryhub.transfer import finding
 
 TIMEOUTS_MS = range(50, 60_001)
@@ -80,7 +80,7 @@ class Command(ProfileCommand):
             self.say(["Warning: over http, anyone on the network can read the token and your conversations."])
         try:
             return remote.profile_of(token, url)
-        except remote.Unreachable as error:
+        except client.Unreachable as error:
             # A laptop may be set up away from the office's network.
             self.say([f"Warning: {error} The token is unchecked; `memoryhub doctor` tries again."])
             return ""
