@@ -15,6 +15,30 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='Candidate',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('file_name', models.CharField(blank=True, choices=[('note', 'Note'), ('persona', 'Persona'), ('rules', 'Rules')], max_length=10, verbose_name='persona file')),
+                ('draft', models.TextField(verbose_name='draft')),
+                ('variant', models.PositiveIntegerField(verbose_name='version')),
+                ('depth', models.CharField(choices=[('balanced', 'Balanced'), ('detailed', 'Detailed'), ('compact', 'Compact')], max_length=10, verbose_name='depth')),
+                ('text', models.TextField(blank=True, verbose_name='text')),
+                ('cut_off', models.BooleanField(default=False, verbose_name='cut off')),
+                ('model', models.CharField(blank=True, max_length=200, verbose_name='model')),
+                ('seconds', models.FloatField(default=0, verbose_name='time taken (seconds)')),
+                ('closed', models.BooleanField(default=False, verbose_name='closed')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='created')),
+                ('job', models.OneToOneField(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='candidate', to='memories.job', verbose_name='job')),
+                ('profile', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='candidates', to='memories.profile', verbose_name='profile')),
+                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL, verbose_name='user')),
+            ],
+            options={
+                'verbose_name': 'refine candidate',
+                'verbose_name_plural': 'refine candidates',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
             name='Bridge',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
