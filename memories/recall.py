@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
-from memories import conversations, deferred, framing, notices, remember_request, section, stamps
+from memories import conversations, deferred, framing, notices, remember_request, section, stamps, traces
 from memories.actors import Actor
 from memories.choosing import Pick, choose
 from memories.conversations import Context
@@ -85,6 +85,14 @@ def preview(message: str, context: Context, *, prompt: Section, about: Collectio
         return Preview("", {})
     choice = choose(context.scope, message, shown=_numbers(_told_in_full(prompt.told)), about=about)
     return Preview(notes(choice.picks, context.by), choice.trace)
+
+
+def explained(message: str, context: Context, *, about: list[int]) -> dict[str, Any]:
+    """A preview in plain words, for the command line."""
+    if not context.enabled:
+        return {"text": "", "explanation": ["Memory is switched off here."]}
+    found = preview(message, context, prompt=section.compose(context.scope), about=about)
+    return {"text": found.text, "explanation": traces.explain(found.trace)}
 
 
 def notes(picks: Sequence[Pick], by: Actor) -> str:

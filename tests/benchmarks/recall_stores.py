@@ -1,0 +1,54 @@
+"""Large synthetic stores. Each memory joins two texts from the data, and has the mean of their vectors.
+
+That spares the model 100,000 readings, and changes nothing that a query's time depends on.
+"""
+
+import pickle
+import random
+from pathlib import Path
+
+from memories.ranking.query import encode_memory
+from memories.ranking.vectors import joined, packed
+
+POOL = 1500
+BATCH = 2000
+
+
+def pool(corpora, encoder):
+    """Texts with their encodings: those of the coding sets, and short ones from the others."""
+    texts = {memory["text"]: corpus.has_cues for corpus in reversed(corpora) for memory in corpus.memories}
+    short = [text for text in texts if len(text) < 120 or texts[text]]
+    random.Random(1).shuffle(short)
+    return [
+        (text, encode_memory(text, [], encoder)) for text in sorted(short, key=lambda t: not texts[t])[:POOL]
+    ]
+
+
+def memories(parts, count):
+    rng = random.Random(count)
+    for number in range(count):
+        (first, one), (second, other) = rng.sample(parts, 2)
+        yield f"{first} {second} [{number}]", joined([one, other])
+
+
+def seed(path, count, model):
+    """Runs inside `memoryhub shell`, and writes through the same door as an import."""
+    from itertools import islice
+
+    from memories import history, profiles, validation
+    from memories.actors import Actor
+    from memories.models import Embedding, Kind, Memory, Profile, Revision
+    from memories.models.embedding import embedded_digest
+
+    by = Actor.of(profiles.local_user(), Profile.objects.get(name=profiles.DEFAULT))
+    stream = memories(pickle.loads(Path(path).read_bytes()), count)
+    while batch := list(islice(stream, BATCH)):
+        rows = [Memory(text=text, kind=Kind.GENERAL) for text, _ in batch]
+        for row in rows:
+            validation.prepare(row, by=by)
+        with history.writing(by) as change:
+            change.add(rows, Revision.Action.IMPORTED)
+            Embedding.objects.bulk_create(
+                Embedding(memory=row, model=model, digest=embedded_digest(row), **packed(encoding)._asdict())
+                for row, (_, encoding) in zip(rows, batch, strict=True)
+            )
