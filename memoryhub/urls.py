@@ -8,6 +8,7 @@ from memoryhub.views import overview, profiles
 profile_pages = [
     path("", overview.overview, name="overview"),
     path("", include("memories.urls")),
+    path("", include("refine.urls")),
 ]
 
 urlpatterns = [

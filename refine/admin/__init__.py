@@ -1,3 +1,3 @@
-from refine.admin import routes
+from refine.admin import candidate, routes
 
-__all__ = ["routes"]
+__all__ = ["candidate", "routes"]

@@ -1,18 +1,22 @@
 """Which line of the candidate carries each clause of the draft, and which clause each line comes from."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
-from refine.checks import clauses, sheet
+from refine.checks import clauses, lexicon, runons, sheet
 from refine.checks.clauses import Clause
 from refine.checks.sheet import Line, Section
-from refine.checks.tokens import folded
+from refine.checks.tokens import Kind, Token, folded
 
 # How many of the likeliest matches are scored in full, which keeps the work linear in the draft's length.
 SHORTLIST = 24
+# The share of clauses that have a new word, above which new words are no surprise.
+FREE = 0.4
 
 
 @dataclass(eq=False)
@@ -27,6 +31,10 @@ class Part:
     source: Clause | None = None
     # The clauses of the draft for which it is the best match.
     carries: list[Clause] = field(default_factory=list, repr=False)
+
+    def copies(self, clause: Clause) -> bool:
+        """Whether it has no word of its own, so that whatever it lacks was left out, not reworded."""
+        return self.clause.keys <= keys_of(clause.around)
 
 
 class Finder:
@@ -66,6 +74,12 @@ class Alignment:
         self.guesses = _parts((x for x in lines if x.is_guess), with_notes)
         self.overview = _parts((x for x in lines if x.section == Section.OVERVIEW), with_notes)
 
+        self._align()
+        if self._cut_run_ons():
+            self._align()
+        self._pair_rewordings()
+
+    def _align(self) -> None:
         counts = Counter(key for clause in self.clauses for key in clause.keys)
         self._weights = {
             token.key: token.size / (1 + math.log(counts[token.key]))
@@ -73,16 +87,68 @@ class Alignment:
             for token in clause.content
         }
         self._contexts: dict[Clause, frozenset[str]] = {}
-        self.matches = self.match(self.parts)
-        for clause, part in self.matches.items():
-            part.carries.append(clause)
-        finder = Finder(self.clauses)
         self._derived: defaultdict[Clause, list[Part]] = defaultdict(list)
+        finder = Finder(self.clauses)
         for part in self.parts:
             likely = [self.clauses[position] for position in finder.like(part.clause)]
             part.source = max(likely, key=lambda clause: self.likeness(clause, part), default=None)
+            part.carries = []
             if part.source:
                 self._derived[part.source].append(part)
+        self.matches = self.match(self.parts)
+        for clause, part in self.matches.items():
+            part.carries.append(clause)
+
+    def _cut_run_ons(self) -> bool:
+        before, self.clauses = self.clauses, []
+        for sentence in (clause.sentence for clause in before if clause.position == 0):
+            pieces = []
+            for clause in sentence:
+                texts = runons.recut(clause, [part.clause for part in self._derived[clause]])
+                pieces += [(text, clause.tokens if len(texts) == 1 else []) for text in texts]
+            self.clauses += clauses.sentence_of(pieces) if len(pieces) > len(sentence) else sentence
+        return len(self.clauses) > len(before)
+
+    def _pair_rewordings(self) -> None:
+        """Pairs what is left over on both sides by meaning: "be honest" and "stay truthful" share no word."""
+        spare = [part for part in self.parts if not part.carries][:SHORTLIST]
+        unplaced = [clause for clause in self.clauses if not self._derived[clause]][:SHORTLIST]
+        for clause, part in product(unplaced, spare):
+            current = self.matches.get(clause)
+            if part.carries or (current and self.share(clause.keys, self.context(current.clause)) > 0.7):
+                continue
+            theirs = part.clause.keys
+            held = theirs | lexicon.reworded(
+                clause, clause.keys - theirs, [part.clause], theirs - clause.keys
+            )
+            if held != theirs and self.share(clause.keys, held) > 0.7:
+                if current:
+                    current.carries.remove(clause)
+                self.matches[clause], part.source, part.carries = part, clause, [clause]
+                self._derived[clause] = [part]
+
+    @cached_property
+    def rule_keys(self) -> frozenset[str]:
+        return keys_of(part.clause for part in self.parts)
+
+    @cached_property
+    def is_free(self) -> bool:
+        """Whether the candidate puts the draft in its own words throughout, instead of keeping the user's."""
+        reworded = [bool(part.clause.keys - self.draft_keys) for part in self.parts if part.carries]
+        return sum(reworded) > max(1, len(reworded) * FREE)
+
+    @cached_property
+    def latin_words(self) -> str:
+        """The draft's Latin words in order, each between spaces."""
+        return f" {' '.join(re.findall('[a-z]+', self.plain))} "
+
+    @cached_property
+    def guessed(self) -> dict[Clause, Part]:
+        return self.match(self.guesses)
+
+    @cached_property
+    def summarised(self) -> dict[Clause, Part]:
+        return self.match(self.overview)
 
     @cached_property
     def draft_keys(self) -> frozenset[str]:
@@ -126,6 +192,18 @@ class Alignment:
         found = [best, *self._derived[clause][:SHORTLIST]]
         return list(dict.fromkeys([*found, *(near for part in found for near in part.neighbours)]))
 
+    def is_displaced(self, value: Token, clause: Clause) -> bool:
+        """Whether a value survives in its line, while the part with its clause's words has another."""
+        words = frozenset(token.key for token in clause.content if token.kind is Kind.WORD)
+        shares = {part.clause: self.share(words, part.clause.keys) for part in self.carriers(clause)}
+        closest = max(shares.values())
+        return closest > 0.6 and all(
+            value.key not in home.keys
+            and any(token.kind is value.kind and token.key not in clause.keys for token in home.content)
+            for home, share in shares.items()
+            if share == closest
+        )
+
 
 def sources(part: Part) -> list[Clause]:
     """The sentences of the draft that a part's line was made from."""
@@ -135,6 +213,10 @@ def sources(part: Part) -> list[Clause]:
 
 def keys_of(several: Iterable[Clause]) -> frozenset[str]:
     return frozenset(key for clause in several for key in clause.keys)
+
+
+def forces_of(several: Iterable[Clause]) -> set[str]:
+    return {force for clause in several for force in clause.forces}
 
 
 def _parts(lines: Iterable[Line], with_notes: bool) -> list[Part]:

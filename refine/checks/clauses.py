@@ -1,13 +1,12 @@
 """Text cut into clauses. The draft and the candidate's lines are cut in the same way."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from refine.checks.tokens import HAN, Kind, Token, folded, tokenize
-from refine.checks.vocabulary import Force
-
-NEGATIONS = frozenset({Force.NEVER, Force.FORBID, Force.NOT, Force.DISCOURAGE, Force.NEEDLESS})
+from refine.checks.vocabulary import NEGATIONS, Force
 
 _CODE_SPAN = r"(?P<code>`[^`]{1,300}`)"
 _SENTENCE_END = re.compile(rf"{_CODE_SPAN}|[。！？；]|[!?;](?=\s|$|[{HAN}])|(?<!\.[.ge])(?<!etc)\.(?=\s|$)")
@@ -15,15 +14,17 @@ _CLAUSE_END = re.compile(
     rf"{_CODE_SPAN}|，(?!\d{{3}})|(?<!\d)[，：]|：(?!\d)|,(?!\d{{3}})|:(?=\s|[{HAN}])|[（）]|(?<!\w)\((?!\))|\)(?<!\(\))"
     rf"|——?|\s[-–]\s|(?<=[{HAN}])\s+(?=[{HAN}])"
     rf"|(?<=[{HAN}])[a-z]{{1,40}}(?P<gap>\s)(?=[{HAN}])"
-    r"|\s(?=(?:but|unless|except|because|instead of|rather than|otherwise)\s)"
+    r"|\s(?=(?:but|unless|except|because|though|although|instead of|rather than|otherwise)\s)"
     r"|\s(?=and (?:please )?(?:do ?n[o'’]?t|never|no|not|always|only|must|then)\s)"
     r"|(?<!and)(?<!you)(?<!please)(?<!\bi)(?<!\bwe)\s(?=do ?n[o'’]?t\s)"
     rf"|(?=但是|除非|而不是|而非|否则|然后|并且)|(?<=[a-z0-9])\s(?=不要|不用|别用)(?=.{{2,4}}[a-z])",
     re.IGNORECASE,
 )
 _ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
+_INTERJECTION = re.compile(r"(?:(?:and|but|oh) )?(?:no|okay|fine|alright)|不|不对|不是", re.IGNORECASE)
 LONGEST_LIST_ITEM = 4
 REACH = 6
+MOST_NEGATIONS = 20
 
 
 @dataclass(eq=False)
@@ -60,7 +61,19 @@ class Clause:
     @cached_property
     def negations(self) -> list[Token]:
         own = [token for token in self.tokens if token.kind is Kind.FORCE and token.key in NEGATIONS]
-        return own or ([self.inherited] if self.inherited else [])
+        return own[:MOST_NEGATIONS] or ([self.inherited] if self.inherited else [])
+
+    @cached_property
+    def bound(self) -> Force | None:
+        """Which side of a figure it keeps to: "never more than" is the same side as "at most"."""
+        for side, opposite in ((Force.BELOW, Force.ABOVE), (Force.ABOVE, Force.BELOW)):
+            if word := self.forces.get(side):
+                return opposite if any(negation.start < word.start for negation in self.negations) else side
+        return None
+
+    @property
+    def has_alternatives(self) -> bool:
+        return bool(re.search(r"\b(?:or|nor)\b|[或、]", self.plain))
 
     def governed(self, negation: Token) -> frozenset[str]:
         """What a negation is about: the words after it or, in "Redux is banned", those before."""
@@ -87,16 +100,20 @@ def _clauses(sentence: str) -> list[Clause]:
         if any(token.kind is not Kind.FORCE for token in tokens):
             found.append((start, end, tokens) if waiting is None else (waiting, end, []))
             waiting = None
-        elif tokens and waiting is None:
+        elif tokens and waiting is None and not _INTERJECTION.fullmatch(sentence[start:end].strip()):
             waiting = start
     if found and waiting is not None:
         found[-1] = (found[-1][0], len(sentence), [])
-    siblings: list[Clause] = []
-    for start, end, tokens in found:
-        text = sentence[start:end].strip()
-        siblings.append(Clause(text, tokens or tokenize(text), siblings, len(siblings)))
-    _spread_negation(siblings)
-    return siblings
+    return sentence_of((sentence[start:end].strip(), tokens) for start, end, tokens in found)
+
+
+def sentence_of(pieces: Iterable[tuple[str, list[Token]]]) -> list[Clause]:
+    """Takes each clause's text and, where they are known already, its tokens."""
+    sentence: list[Clause] = []
+    for text, tokens in pieces:
+        sentence.append(Clause(text, tokens or tokenize(text), sentence, len(sentence)))
+    _spread_negation(sentence)
+    return sentence
 
 
 def split(line: str) -> list[Clause]:

@@ -1,16 +1,15 @@
 """Whether each clause of the draft is still a rule, and whether each rule comes from the draft."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
-
-from rapidfuzz.distance import OSA
 
 from memories.ranking.english import stem
 from refine.checks import lexicon
 from refine.checks.alignment import Alignment, Part, keys_of, sources
 from refine.checks.clauses import Clause
 from refine.checks.problems import Fault, Problem
+from refine.checks.sheet import Line
 from refine.checks.tokens import Kind, Token
 
 # A clause is carried when this share of its weight is in its line.
@@ -19,23 +18,21 @@ CARRIED = 0.5
 GAP = 2
 # What people say about themselves, and their reasons, may stand in the overview instead.
 _BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b|我|因为", re.IGNORECASE)
-_LISTED_AFTER = re.compile(r"(?:\b(?:and|or) |[和或及、] ?)$")
-_LISTED_BEFORE = re.compile(r" (?:and|or) | ?[和或及、]")
-
-
-def alike(word: str, other: str) -> bool:
-    """A typo and its correction, or a word and its short form."""
-    short, long = sorted((word, other), key=len)
-    if len(short) < 3 or not (short.isalpha() and long.isalpha()):
-        return False
-    return long.startswith(short) or (len(short) > 3 and OSA.distance(short, long) <= len(long) // 5)
+_PREAMBLE = re.compile(
+    r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+(?:rules|notes|preferences|background|context)\b"
+    r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics)$"
+    r"|^.{0,6}(?:[几两三四五][点条]|注意事项|规矩|约定|规范如下)$",
+    re.IGNORECASE,
+)
+_JOINED_BEFORE = re.compile(r"(?:\b(?:and|or) |[和或及、] ?)$")
+_JOINED_AFTER = re.compile(r" (?:and|or) | ?[和或及、]")
 
 
 def _absent(clause: Clause, others: Sequence[Clause], new: frozenset[str]) -> frozenset[str]:
     """The words of a clause that the others neither hold nor reword. `new` may have replaced them."""
     missing = clause.keys - keys_of(others)
     missing -= {stem(word.written.lower()) for other in others for word in other.forces.values()}
-    missing -= {key for key in missing if any(alike(key, other) for other in new)}
+    missing -= {key for key in missing if any(lexicon.alike(key, other) for other in new)}
     return missing - lexicon.reworded(clause, missing, others, new) if missing and new else missing
 
 
@@ -43,30 +40,49 @@ def _size(tokens: Iterable[Token], keys: frozenset[str]) -> float:
     return sum({token.key: token.size for token in tokens if token.key in keys}.values())
 
 
-def _longest_gap(clause: Clause, missing: frozenset[str]) -> float:
-    """The most words lost in a row. One item lost from a list, "A or B", counts as a whole gap."""
-    longest = 0.0
-    for is_missing, tokens in groupby(clause.content, lambda token: token.key in missing):
-        if is_missing:
-            run = list(tokens)
-            size = sum(token.size for token in run)
-            listed = _LISTED_AFTER.search(clause.plain, 0, run[0].start) or _LISTED_BEFORE.match(
-                clause.plain, run[-1].end
-            )
-            longest = max(longest, size * GAP if listed else size)
-    return longest
+def _gaps(clause: Clause, missing: frozenset[str]) -> list[list[Token]]:
+    runs = groupby(clause.content, lambda token: token.key in missing)
+    return [list(tokens) for is_missing, tokens in runs if is_missing]
+
+
+def _is_list_item(gap: list[Token], clause: Clause) -> bool:
+    """Whether it is the whole of A or of B in "A or B", which matters however short it is."""
+    if sum(token.size for token in gap) < 1:
+        return False
+    start, end = gap[0].start, gap[-1].end
+    is_last = gap[-1] is clause.content[-1] and gap[0] is not clause.content[0]
+    before = _JOINED_BEFORE.search(clause.plain, max(0, start - 6), start)
+    return bool(_JOINED_AFTER.match(clause.plain, end) or (before and (is_last or "and" not in before[0])))
 
 
 def _is_label(clause: Clause, draft: str) -> bool:
     """A heading or a lead-in, such as "SQL style:"."""
-    if clause.forces or _size(clause.content, clause.keys) > 3:
+    size = _size(clause.content, clause.keys)
+    if clause.forces or size > (6 if _PREAMBLE.search(clause.plain) else 3):
         return False
     lead_in = clause is clause.sentence[0] and any(clause.text + colon in draft for colon in ":：")
-    return lead_in or clause.text.startswith(("#", "【", "["))
+    return lead_in or clause.text.startswith(("#", "【", "[")) or bool(_PREAMBLE.search(clause.plain))
 
 
-def is_carried(clause: Clause, parts: Sequence[Part], alignment: Alignment) -> bool:
+def _is_borrowed(clause: Clause, part: Part) -> bool:
+    """Whether its words are in a line only because another sentence, which says more, has them too."""
+    source = part.source
+    if (
+        source is None
+        or part.clause.keys <= clause.keys
+        or any(
+            c.sentence is clause.sentence for near in part.neighbours for c in near.carries if c is not clause
+        )
+    ):
+        return False
+    is_repeat = len(source.keys - clause.keys) <= len(clause.keys) / 2
+    return source is not clause and clause.keys & part.clause.keys <= source.keys and not is_repeat
+
+
+def _is_carried(clause: Clause, parts: Sequence[Part], alignment: Alignment) -> bool:
     others = [part.clause for part in parts]
+    if not parts or _is_borrowed(clause, parts[0]):
+        return False
     if clause.keys <= keys_of(others):
         return True
     new = keys_of(others) - alignment.draft_keys
@@ -77,9 +93,12 @@ def is_carried(clause: Clause, parts: Sequence[Part], alignment: Alignment) -> b
     kept = 1 - alignment.share(clause.keys, missing)
     if not own:
         return kept > 0.7
-    gap = _longest_gap(clause, missing)
-    if gap >= GAP * 0.75 and replaced < gap / 4:
-        return False
+    for gap in _gaps(clause, missing):
+        size = sum(token.size for token in gap)
+        if (_is_list_item(gap, clause) and replaced < 0.5) or (
+            size >= 1.5 and replaced < size / 4 and kept < 0.8
+        ):
+            return False
     return kept >= (CARRIED / 2 if replaced else CARRIED)
 
 
@@ -101,48 +120,59 @@ def _is_reworded(clause: Clause, alignment: Alignment) -> bool:
     return bool(replaced) and replaced >= _size(clause.content, missing) / 2
 
 
-def lost_clauses(alignment: Alignment) -> Iterator[Problem]:
-    guessed, summarised = alignment.match(alignment.guesses), alignment.match(alignment.overview)
-    for clause in alignment.clauses:
-        if is_carried(clause, alignment.carriers(clause), alignment) or _is_label(clause, alignment.draft):
-            continue
-        guess, summary = guessed.get(clause), summarised.get(clause)
-        if guess and alignment.share(clause.keys, alignment.context(guess.clause)) > 0.7:
-            yield Problem(Fault.ONLY_INFERRED, clause.text, clause, guess.line)
-            continue
-        is_background = not clause.forces and _BACKGROUND.match(clause.plain)
-        if (
-            is_background
-            and summary
-            and alignment.share(clause.keys, alignment.context(summary.clause)) > 0.6
-        ):
-            continue
-        if not _is_reworded(clause, alignment):
-            yield Problem(Fault.DROPPED, clause.text, clause)
+def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem | None]:
+    """The line that holds a clause, and what is wrong if that is not as a whole rule."""
+    parts = alignment.carriers(clause)
+    if _is_carried(clause, parts, alignment):
+        return parts[0].line, None
+    if _is_label(clause, alignment.draft):
+        return None, None
+
+    def held_by(part: Part) -> float:
+        return alignment.share(clause.keys, alignment.context(part.clause))
+
+    if (guess := alignment.guessed.get(clause)) and held_by(guess) > max([0.7, *map(held_by, parts[:1])]):
+        return guess.line, Problem(Fault.ONLY_INFERRED, clause.text, clause, guess.line)
+    is_background = not clause.forces and _BACKGROUND.match(clause.plain)
+    if is_background and (summary := alignment.summarised.get(clause)) and held_by(summary) > 0.6:
+        return summary.line, None
+    line = parts[0].line if parts and parts[0].source is clause else None
+    is_plain = all(token.kind is Kind.WORD for token in clause.tokens)
+    if _is_reworded(clause, alignment) or (alignment.is_free and is_plain and line):
+        around = (part.line for near in clause.around for part in alignment.carriers(near))
+        return (parts[0].line if parts else next(around, None)), None
+    return line, Problem(Fault.DROPPED, clause.text, clause, line)
 
 
-def unsourced(alignment: Alignment) -> Iterator[Problem]:
-    in_rules = keys_of(part.clause for part in alignment.parts)
-    for part in alignment.parts:
-        clause, origin = part.clause, sources(part)
-        nearest = alignment.context(part.source) if part.source else frozenset()
-        if clause.keys <= nearest:
-            continue
-        gone = keys_of(origin) - in_rules
-        added = _absent(clause, origin, keys_of(origin))
-        size = _size(clause.content, added)
-        surplus = size - _size((token for other in origin for token in other.content), gone)
-        share = size / _size(clause.content, clause.keys)
-        if part.carries:
-            invented = surplus >= GAP * 2.5
-        elif any(near.carries for near in part.neighbours):
-            invented = surplus >= GAP and share > 0.6
-        elif (
-            part.source and len(part.source.keys) > 2 and alignment.share(part.source.keys, clause.keys) > 0.7
-        ):
-            invented = _size(clause.content, added - alignment.draft_keys) >= GAP and share >= 0.4
-        else:
-            # No clause needs this line. At best it repeats one, and then it has few words of its own.
-            invented = surplus >= 1 and share >= 0.3
-        if invented:
-            yield Problem(Fault.UNSOURCED, clause.text, line=part.line)
+def _is_foreign(part: Part, alignment: Alignment) -> bool:
+    """Among free wording, only a line that is mostly new, and that no clause needs, stands out."""
+    if any(near.carries for near in part.neighbours):
+        return False
+    origin, line = sources(part), [near.clause for near in part.neighbours]
+    facts = (token for clause in line for token in clause.content if token.kind in (Kind.CODE, Kind.NUMBER))
+    if any(token.key in keys_of(origin) and token.key != "1" for token in facts):
+        return False
+    added = sum(_size(clause.content, _absent(clause, origin, keys_of(origin))) for clause in line)
+    return added >= 1.5 and added / sum(_size(clause.content, clause.keys) for clause in line) >= CARRIED
+
+
+def is_unsourced(part: Part, alignment: Alignment) -> bool:
+    clause, source = part.clause, part.source
+    if source and clause.keys <= alignment.context(source):
+        return False
+    origin = sources(part)
+    added = _absent(clause, origin, keys_of(origin))
+    size = _size(clause.content, added)
+    gone = keys_of(origin) - alignment.rule_keys
+    surplus = size - _size((token for other in origin for token in other.content), gone)
+    share = size / _size(clause.content, clause.keys)
+    if alignment.is_free:
+        return _is_foreign(part, alignment)
+    if part.carries:
+        return surplus - _size(clause.content, added & alignment.draft_keys) >= GAP * 2.5
+    if any(near.carries for near in part.neighbours):
+        return surplus >= GAP and share > 0.6
+    # No clause needs this line. At best it repeats one, and then it has few words of its own.
+    if source and len(source.keys) > 2 and alignment.share(source.keys, clause.keys) > 0.7:
+        return _size(clause.content, added - alignment.draft_keys) >= GAP and share >= 0.4
+    return surplus >= 1 and share >= 0.3

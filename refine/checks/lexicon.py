@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
+from rapidfuzz.distance import OSA
+
 from memories.ranking import chinese
 from memories.ranking.english import stem
 from refine.checks.clauses import Clause
@@ -16,7 +18,7 @@ _ENDINGS = re.compile(r"^(?:un|re|pre|non|sub)|(?:s|es|ed|d|ing|ly|er)$")
 
 @cache
 def _english_words() -> frozenset[str]:
-    return frozenset(re.findall(r"[a-z]{2,}", " ".join(chinese.dictionary().values())))
+    return frozenset(re.findall(r"\b[a-z]{2,}\b", " ".join(chinese.dictionary().values())))
 
 
 def is_english(word: str) -> bool:
@@ -71,5 +73,17 @@ def reworded(
     }
 
 
-def is_chinese(word: str) -> bool:
-    return word[:2] in chinese.dictionary() and word[0] not in "老小阿"
+def is_everyday(name: str, clause: Clause) -> bool:
+    """Whether what looks like a Chinese name is rather made of words, as 小程 is in 小程序."""
+    start = clause.plain.index(name)
+    spans = (clause.plain[start + at : start + at + 2] for at in (-1, 0, len(name) - 1) if start + at >= 0)
+    known = chinese.dictionary()
+    return any(len(span) == 2 and span in known and not known[span][0].isupper() for span in spans)
+
+
+def alike(word: str, other: str) -> bool:
+    """A typo and its correction, or a word and its short form."""
+    short, long = sorted((word, other), key=len)
+    if len(short) < 3 or not (short.isalpha() and long.isalpha()):
+        return False
+    return long.startswith(short) or (len(short) > 3 and OSA.distance(short, long) <= len(long) // 5)

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from refine.checks import coverage, facts, force, sheet
+from refine.checks import coverage, figures, names, negations, reversals, sheet, strength
 from refine.checks.alignment import Alignment
 from refine.checks.clauses import Clause
 from refine.checks.problems import Fault, Problem
 from refine.checks.sheet import Line, Section, Sheet
+from refine.checks.tokens import Kind
+from refine.checks.vocabulary import FIRM, Force
+
+# What became of a clause of the draft, and what a part of the candidate has of its own.
+CLAUSE_CHECKS = (negations.of_clause, strength.of_clause, figures.of_clause, names.of_clause)
+PART_CHECKS = (negations.of_part, strength.of_part, reversals.of_part, figures.of_part, names.of_part)
 
 
 @dataclass
@@ -18,6 +24,51 @@ class Report:
     inferred: int
 
 
+def check(draft: str, text: str) -> Report:
+    candidate = sheet.read(text)
+    alignment = Alignment(draft, candidate.lines)
+    problems: list[Problem] = []
+    pairs: list[tuple[Clause, Line | None]] = []
+    for clause in alignment.clauses:
+        line, problem = coverage.locate(clause, alignment)
+        problems += [problem] if problem else []
+        if line and line.is_rule and clause in alignment.matches:
+            problems += [found for run in CLAUSE_CHECKS for found in run(clause, alignment)]
+        elif problem:
+            problems += _lost_with(clause, line)
+        if line or problem:
+            pairs.append((clause, line))
+    for part in alignment.parts:
+        if coverage.is_unsourced(part, alignment):
+            problems.append(Problem(Fault.UNSOURCED, part.clause.text, line=part.line))
+        else:
+            problems += [found for run in PART_CHECKS for found in run(part, alignment)]
+    problems += _of_overview(alignment)
+    problems += _of_structure(candidate)
+    return Report(list(dict.fromkeys(problems)), pairs, len(candidate.inferences))
+
+
+def _lost_with(clause: Clause, line: Line | None) -> Iterator[Problem]:
+    """What goes missing from the rules along with a whole clause."""
+    for token in clause.tokens:
+        if figures.is_figure(token):
+            yield Problem(Fault.NUMBER, token.written, clause, line)
+        elif token.kind is Kind.CODE:
+            yield Problem(Fault.NAME, token.written, clause, line)
+        elif token.kind is Kind.FORCE and token.key in (*FIRM, Force.MUST, Force.ONLY):
+            fault = Fault.NEGATION_LOST if token.key in FIRM else Fault.WEAKENED
+            yield Problem(fault, token.written, clause, line)
+
+
+def _of_overview(alignment: Alignment) -> Iterator[Problem]:
+    """The overview is in the model's own words, but it is adopted too, so its figures must be the user's."""
+    for part in alignment.overview:
+        for token in part.clause.content:
+            if token.kind is Kind.NUMBER and token.unit and not figures.is_in_draft(token, alignment):
+                if token.written[0].isdigit():
+                    yield Problem(Fault.NUMBER_ADDED, token.written, line=part.line)
+
+
 def _of_structure(candidate: Sheet) -> Iterator[Problem]:
     for section in Section:
         if section not in candidate.headings.values():
@@ -25,24 +76,3 @@ def _of_structure(candidate: Sheet) -> Iterator[Problem]:
     for line in candidate.inferences:
         if not line.marked_inferred:
             yield Problem(Fault.UNMARKED, line.text, line=line)
-
-
-def check(draft: str, text: str) -> Report:
-    candidate = sheet.read(text)
-    alignment = Alignment(draft, candidate.lines)
-    problems = [*coverage.lost_clauses(alignment), *coverage.unsourced(alignment)]
-    lost = {problem.clause for problem in problems}
-    invented = {problem.line for problem in problems if problem.fault is Fault.UNSOURCED}
-    pairs: list[tuple[Clause, Line | None]] = []
-    for clause in alignment.clauses:
-        if clause in lost:
-            problems += [*force.of_lost_clause(clause), *facts.of_lost_clause(clause)]
-            pairs.append((clause, None))
-        elif clause in alignment.matches:
-            problems += [*force.of_clause(clause, alignment), *facts.of_clause(clause, alignment)]
-            pairs.append((clause, alignment.matches[clause].line))
-    for part in alignment.parts:
-        if part.line not in invented:
-            problems += [*force.of_line(part, alignment), *facts.of_line(part, alignment)]
-    problems += _of_structure(candidate)
-    return Report(list(dict.fromkeys(problems)), pairs, len(candidate.inferences))

@@ -23,7 +23,7 @@ class Kind(Enum):
     FORCE = auto()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Token:
     kind: Kind
     # What is compared.
@@ -31,6 +31,8 @@ class Token:
     written: str
     start: int
     unit: str = ""
+    # How many characters after the number the unit takes.
+    unit_length: int = 0
 
     @property
     def end(self) -> int:
@@ -43,7 +45,7 @@ class Token:
     @property
     def size(self) -> float:
         """In words, of which a Chinese character is about half."""
-        return 0.5 if self.kind is Kind.WORD and self.is_han else 1
+        return len(self.written) / 2 if self.kind is Kind.WORD and self.is_han else 1
 
 
 def _spellings(table: str) -> dict[str, str]:
@@ -57,17 +59,20 @@ def _either(words: dict[str, str]) -> str:
 
 NAMED = _spellings(vocabulary.NAMED)
 UNITS = _spellings(vocabulary.UNITS)
+SYNONYMS = {stem(word): stem(first) for word, first in _spellings(vocabulary.SYNONYMS).items()}
 
 _ENGLISH_FORCE = re.compile(
-    "|".join(rf"(?P<_{n}>{words})(?![a-z0-9_])" for n, (_, words, _) in enumerate(vocabulary.FORCES)), re.I
+    "|".join(rf"(?P<_{n}>{words})(?!'?[a-z0-9_])" for n, (_, words, _) in enumerate(vocabulary.FORCES)), re.I
 )
 _CHINESE_FORCE = re.compile("|".join(f"(?P<_{n}>{w})" for n, (_, _, w) in enumerate(vocabulary.FORCES)))
 _CHINESE_NAMED = re.compile("|".join(word for word in NAMED if not word.isascii()))
+_CHINESE_SYNONYM = re.compile("|".join(word for word in SYNONYMS if len(word) > 1 and not word.isascii()))
 _CHINESE_STOP = re.compile(vocabulary.STOP_PHRASES)
 _NUMBER = re.compile(numbers.PATTERN, re.I)
 _UNIT = re.compile(rf"[ -]?个?(?:半|汉)?({_either(UNITS)})", re.I)
 
 _HAN = re.compile(f"[{HAN}]")
+_MINUS = re.compile(r"(?<![A-Za-z0-9%])-$")
 _LETTER = r"A-Za-z0-9_\u00c0-\u024f\u0370-\u052f"
 _PIECE = re.compile(
     rf"(?P<path>(?<![{_LETTER}])[A-Za-z]:[\\/](?:[^\s\\/,;。、()`\"']{{1,80}}[\\/]){{0,40}}"
@@ -120,8 +125,11 @@ def _characters(run: str, start: int) -> list[Token]:
 
 def _number(text: str, match: re.Match[str]) -> tuple[list[Token], int]:
     token = Token(Kind.NUMBER, numbers.value(match[0]), match[0], match.start())
+    if _MINUS.search(text, max(0, match.start() - 2), match.start()) and match[0][0].isdigit():
+        token.key = f"-{token.key}"
     if unit := _UNIT.match(text, match.end()):
         token.unit = unit[1] if unit[1] in ("Kb", "Mb", "Gb") else UNITS[unit[1].lower()]
+        token.unit_length = len(unit[0])
         return [token], unit.end()
     if (sign := text[match.start() - 1 : match.start()]) in ("$", "€", "£", "¥"):
         token.unit = sign
@@ -136,6 +144,8 @@ def _read_character(text: str, piece: re.Match[str]) -> tuple[list[Token], int]:
         return [Token(Kind.NAME, NAMED[match[0]], match[0], at)], match.end()
     if match := _CHINESE_FORCE.match(text, at):
         return _force(match)
+    if match := _CHINESE_SYNONYM.match(text, at):
+        return [Token(Kind.WORD, SYNONYMS[match[0]], match[0], at)], match.end()
     if match := _CHINESE_STOP.match(text, at):
         return [], match.end()
     if match := _NUMBER.match(text, at):
@@ -153,7 +163,9 @@ def _read_chunk(text: str, piece: re.Match[str]) -> tuple[list[Token], int]:
         return _words(written, at, text), piece.end()
     if len(written) < 40 and _QUANTITY.fullmatch(written) and (match := _NUMBER.search(text, at)):
         return _number(text, match)
-    return [Token(Kind.CODE, written.rstrip("/\\") or written, written, at)], piece.end()
+    # Case matters in a path or a flag.
+    key = written.rstrip("/\\") if re.search(r"[/\\]|^-", written) else written.lower()
+    return [Token(Kind.CODE, key, written, at)], piece.end()
 
 
 def _words(chunk: str, start: int, text: str) -> list[Token]:
@@ -163,5 +175,5 @@ def _words(chunk: str, start: int, text: str) -> list[Token]:
         if word in NAMED:
             tokens.append(Token(Kind.NAME, NAMED[word], match[0], at))
         elif word not in vocabulary.STOP_WORDS or is_chinese(text) or (match[0] in ("Go", "GET") and at > 0):
-            tokens.append(Token(Kind.WORD, stem(word), match[0], at))
+            tokens.append(Token(Kind.WORD, SYNONYMS.get(stem(word), stem(word)), match[0], at))
     return tokens

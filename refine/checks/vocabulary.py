@@ -22,13 +22,20 @@ class Force(StrEnum):
     EXCEPT = "except"
 
 
+FIRM = frozenset({Force.NEVER, Force.FORBID})
+NEGATIONS = FIRM | {Force.NOT, Force.DISCOURAGE, Force.NEEDLESS}
+SOFT = frozenset({Force.HEDGE, Force.ALLOW, Force.DISCOURAGE, Force.NEEDLESS})
+BOUNDS = frozenset({Force.BELOW, Force.ABOVE})
+
 # Tried in this order. None is for words that only look like a force word.
 FORCES: list[tuple[Force | None, str, str]] = [
     (
         None,
-        r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time",
-        r"[特区级分识类个性告差辨]别(?![用再把])|别[人的名处]|不[过错同断管论仅但然久少]|差不多|要不然?(?!要)|对不起"
-        r"|是不是|(?<![必需])要不要|能不能|有没有|行不行|不好意思|不得不|无论|非常|未来|只[要是有](?=.{1,20}就)|[一两这那]只|只要|不只|许可证?"
+        r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time"
+        r"|as far as \S+ (?:are |am )?concerned|to be (?:honest|clear|fair)|at the end of the day|i (?:mean|think)"
+        r"|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump|bear with me|long story short|by the way|first (?:off|of all)|one more|good luck|here goes|that said|in short|as always|no (?:worries|offen[cs]e)",
+        r"(?<!部)[特区级分识类个性告差辨错鉴判甄派国]别(?![用再把])|别[人的名处]|不[过错同断管论仅但然久少]|差不多|要不然?(?!要)|对不起"
+        r"|是不是|(?<![必需])要不要|能不能|有没有|行不行|不好意思|不得不|(?<=[行好对])不(?:$|啦)|无论|非常|未来|只[要是有](?=.{1,20}就)|[一两这那]只|只要|不只|许可证?"
         r"|[给提的出条改]建议|以下(?=[几内是:])|可(?=[读用能靠见视选])(?!能|选)",
     ),
     (
@@ -41,23 +48,23 @@ FORCES: list[tuple[Force | None, str, str]] = [
         Force.DISCOURAGE,
         r"avoid\w*|try not to|prefer not to|rather not|discouraged?|not recommended|minimi[sz]e|sparingly"
         r"|should ?n[o']?t|rarely|(?:may|might) not want to",
-        r"(?:尽量|尽可能|最好|建议)(?:不要?|别|少|避免)|避免|不建议|不推荐|不宜|不太|不(?=喜欢)|少(?=[用写说加做改])|减少|慎用",
+        r"(?:尽量|尽可能|最好|建议)(?:不要?|别|减?少|避免)|避免|不建议|不推荐|不宜|不太|不(?=喜欢)|少(?=[用写说加做改])|减少|慎用",
     ),
     (
         Force.NEVER,
         r"never|must ?n[o']?t|may not|under no circumstances|forbid\w*|prohibit\w*|banned|disallow\w*"
         r"|not (?:allowed|permitted)|off.limits",
-        r"(?:绝对?|千万|永远|一定|坚决)(?:不[要能许准得可]?|别)|严禁|禁止|不得|不允许|不[许准](?!确)|切勿|杜绝",
+        r"(?:绝对?|千万|永远|一定|坚决)(?:不(?![必需用])[要能许准得可]?|别)|严禁|禁止|不得|不允许|不许|(?<![拿说吃摸测算])不准(?!确)|切勿|杜绝",
     ),
     (
         Force.FORBID,
         r"do ?n[o']?t|can ?not|can'?t|no|nobody|nothing(?! but)|none|neither|stop(?= \w+ing)"
-        r"|refrain from|instead of|rather than",
+        r"|refrain from|instead of|rather than|in place of",
         r"不要|不能|不可以?|不应该?|不用|不行|而不是|而非|别|请?勿|禁用|拒绝",
     ),
     (
         Force.NOT,
-        r"not|without|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+|skip\w*(?= the)",
+        r"not|without|unable|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+|skip\w*(?= the)",
         r"不|没有?|无法?|未|(?<!除)非",
     ),
     (
@@ -70,19 +77,19 @@ FORCES: list[tuple[Force | None, str, str]] = [
         Force.HEDGE,
         r"try(?:ing)? to|ideally|prefer\w*|(?:where|when|whenever|if) (?:possible|practical|convenient"
         r"|feasible|appropriate|reasonable|you (?:can|like|want))|as (?:far|much) as possible|generally"
-        r"|usually|normally|typically|mostly|sometimes|often|consider|aim (?:to|for)|recommend\w*"
+        r"|usually|normally|typically|mostly|mainly|largely|primarily|occasionally|at your discretion|sometimes|often|consider|aim (?:to|for)|recommend\w*"
         r"|in (?:general|most cases|principle)|(?:about|around|roughly|approximately)(?= \W?\d)|roughly"
         r"|encouraged|best to|maybe|perhaps|might",
-        r"尽量|尽可能|最好|建议|推荐(?=使?用)|优先|一般|通常|原则上|酌情|视情况|适当|考虑|争取|尽力|大概|大约|左右|倾向于?|有空|偶尔",
+        r"尽量|尽可能|最好|建议(?=.)|推荐(?=使?用)|优先(?!级)|一般|通常|原则上|酌情|视情况|适当|考虑|争取|尽力|大概|大约|左右|倾向于?|有空|偶尔|主要|基本上?|大体上?|方便的话|方便时|有条件|条件允许|可能的话|必要时|多数情况|大部分情况",
     ),
     (
         Force.ALLOW,
-        r"may|can|could|allow\w*|permit\w*|feel free|fine|okay|acceptable|welcome to",
-        r"可以|允许|也行|都行|随意|随便|(?<![即认许])可(?!能)",
+        r"may|can|could|allow(?:s|ed)?|permit(?:s|ted)?|feel free|fine|okay|alright|tolerable|acceptable|welcome to",
+        r"可以|允许|也行|都行|还[好行]|没问题(?!了|再|后)|随意|随便|(?<![即认许])可(?!能)",
     ),
     (
         Force.ONLY,
-        r"only|solely|exclusively|nothing but|(?:limit|restrict|confine)(?:ed)?(?=.{0,40} to )",
+        r"only|sole(?:ly)?|exclusively|nothing but|(?:limit|restrict|confine)(?:ed)?(?=.{0,40} to )",
         r"只[能许准有]?|仅限?|唯一|才",
     ),
     (
@@ -112,16 +119,53 @@ STOP_WORDS = frozenset(
     few for from get gets go goes going gonna got guess had has have having he hello her here hers hey hi him
     his hmm honestly how however i if im in into is it its itself ive just keep kept kinda know let like ll
     lol m make me mine my myself nor note of oh ok on once ones onto or our ours please pls plus plz re really
-    remember s shall she so some something stay still stuff such thank thanks that the their theirs them then
-    there these they thing things this those though thx to too u uh um up ur us use used user users uses
+    remember right s shall she so some something stay still stuff such thank thanks that the their theirs them then
+    there these they thing things this those though tho thx thats theres heres youre ill id fyi tbh ngl imo dude mate guys seriously literally obviously pretty quite simply sorry anyways yep yo erm couple to too u uh um up ur us use used user users uses
     using ve very want wants was way we well were what whatever when whenever where whether which while who
     whom whose why will with would yeah yes you your yours yourself agent assistant person
     """.split()  # noqa: SIM905
 )
 STOP_CHARACTERS = frozenset(
-    "的地得了是在和与及或也都就还又吗呢吧啊呀哦嘛嗯哈啦呗额呃我你您他她它们这那哪个些么什怎把被给让请很着之其要用应需将为对于以时等并且而但则如若该所有儿均到来去会"
+    "啥咱俺哎唉嘿诶哇噢喔嘞咯哟的地得了是在和与及或也都就还又吗呢吧啊呀哦嘛嗯哈啦呗额呃我你他她它们这那哪个些么什怎把被给让请很着之其要用应需将为对于以时等并且而但则如若该所有儿均到来去会"
 )
-STOP_PHRASES = "用户|助手|要求|使用|采用|进行|统一|保持|如果|的话|时候|然后|另外|对了|谢谢|麻烦|记住|记得|注意|关于|这块|就行|就好|即可|因为|所以|其实|反正|一下|一点|一些|一起|一直|一样|一致|一切|一旦|万一|十分|情况下?|内容|相关|任何|东西"
+STOP_PHRASES = "用户|助手|要求|使用|采用|进行|统一|保持|如果|的话|时候|然后|另外|对了|谢谢|麻烦|记住|记得|注意|关于|这块|就行|就好|即可|因为|所以|其实|反正|一下|一点|一些|一起|一直|一样|一致|一切|一旦|万一|十分|情况下?|当然|怎么说|说实话|说白了|讲真|总之|总的来说|就是说|顺便说一句|顺便|话说|觉得|感觉|真的|有点|拜托|辛苦|家人们|谁懂|求求|救命|好了|好吧|大家|首先|其次|此外|同时|以及|或者|目前|务请|予以|加以|给予|内容|相关|任何|东西"
+
+# Each row holds everyday words that instructions use for one another. The dictionary knows rarer ones.
+SYNONYMS = """
+    answer reply respond response
+    short brief concise terse succinct concisely briefly
+    run ran execute
+    write wrote written
+    change modify edit alter touch
+    delete remove erase
+    tell inform notify
+    folder directory dir
+    repo repository
+    config configuration
+    docs documentation
+    begin start
+    finish complete
+    fix repair
+    big large
+    small tiny
+    blunt frank frankly candid
+    apologise apologize apology apologies
+    答 回答 回复 答复 作答
+    短 简短 简洁 精简 简练 简明
+    跑 运行 执行
+    改 修改 改动 更改 变更
+    删 删除 删掉 移除
+    写 编写 撰写 书写
+    加 添加 增加 加入
+    放 存放 放置
+    存 保存 存储 储存
+    问 询问 请示
+    告 告诉 告知 通知
+    装 安装
+    录 目录 文件夹
+    编 编造 捏造 虚构
+    讲 讲解 解释
+"""
 
 # Each row holds names for one thing, and a rule that names it must go on naming it.
 NAMED = """
@@ -162,13 +206,30 @@ OPPOSITES = """
     manual/manually/手动 automatic/automatically/自动
     absolute/绝对 relative/相对
     morning/上午/早上 afternoon/下午 evening/night/晚上 凌晨
-    second/秒 minute/分钟 hourly/hour/小时 daily/day/天 weekly/week/周 monthly/month/月 yearly/year/年
-    staging/预发 production/prod/生产/线上 local/本地
+    microsecond/微秒 millisecond/毫秒 second/秒 minute/分钟 hourly/hour/小时 daily/day/天 weekly/week/周 monthly/month/月 yearly/year/年
+    staging/预发 production/prod/live/生产/线上 local/本地 dev/开发 测试
     read/读 write/写
     foreground/前台 background/后台
     frontend/前端 backend/后端
     formal/正式 casual/informal
     metric imperial
+    top/顶部/上方 bottom/底部/下方
+    more/多 less/fewer/少
+    real/真 fake/假
+    primary/主 replica/从 分
+    newest/latest/new/新 oldest/old/旧
+    high/高 low/低
+    dark/深色 light/浅色
+    ascending/升序 descending/降序
+    increase/提高 decrease/reduce/降低
+    accept/approve/接受 reject/拒收
+    show/显示 hide/隐藏
+    百 千 万 亿
+    pence/cents/分 pounds/dollars/euros/元
+    millimetres/millimeters centimetres/centimeters metres/meters/米 kilometres/kilometers feet miles
+    celsius fahrenheit
+    gram/克 kilogram/公斤/千克 pound/磅 ounce ton/吨 斤
+    平方 亩 公顷
 """
 
 # Tools whose names are also everyday words. Any word that no dictionary holds is taken for a name anyway.
@@ -206,7 +267,7 @@ UNITS = """
     byte bytes 字节
     kb kib
     mb mib m 兆
-    gb gib g
+    gb gib g gig gigs
     tb tib
     % percent
     px pixel pixels 像素
@@ -214,6 +275,18 @@ UNITS = """
     rem
     em
     dpi
+    inch inches 英寸
+    us microsecond microseconds 微秒
+    号
+    degree degrees 度
+    ml 毫升
+    fps
+    hz
+    khz
+    mhz
+    qps rps
+    v
+    ma
     mm 毫米
     cm 厘米
     km 公里

@@ -1,13 +1,19 @@
-"""Model-written candidates, and ways of corrupting them. Nothing here uses the checks' code or word lists."""
+"""Model-written candidates, and ways of corrupting them that share no code or word list with the checks."""
 
+import hashlib
 import json
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from refine.checks.report import check
+
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "refine"
-NOTE = re.compile(r"Done when|怎[么麼]算做到")
+FOLLOWING_THE_PROMPT = ("tuning", "second", "third")
+# Of the system prompts that the replies answer. A new prompt needs new replies.
+PROMPT = "2923353317b9b3f2"
 EMPTY = re.compile(r"- (None|无|無)\W*$")
 
 
@@ -160,3 +166,45 @@ def written_corruptions(case) -> Iterator[tuple[str, str]]:
     for edit in case.get("corruptions", ()):
         n = next(n for n in sheet.rules if edit["old"] in sheet.rows[n])
         yield edit["kind"], sheet.changed({n: sheet.rows[n].replace(edit["old"], edit["new"], 1)})
+
+
+def by_alignment(draft, text):
+    return {(problem.fault, problem.subject) for problem in check(draft, text).problems}
+
+
+KEYWORDS = "不要 禁止 必须 只能 一律 不能 不得 不许 别 never don't must always only".split()  # noqa: SIM905
+
+
+def by_looking_anywhere(draft, text):
+    """The method to beat: each number and keyword of the draft must be somewhere, as must five headings."""
+    wanted = {*re.findall(r"\d+(?:\.\d+)*", draft), *(word for word in KEYWORDS if word in draft.lower())}
+    missing = {word for word in wanted if word not in text.lower().replace("do not", "don't")}
+    return missing | ({"a section"} if len(re.findall("^## ", text, re.MULTILINE)) < 5 else set())
+
+
+class Score:
+    def __init__(self):
+        self.tried, self.flagged = Counter(), Counter()
+
+    def add(self, flagged, *groups):
+        self.tried.update(groups)
+        self.flagged.update(groups if flagged else ())
+
+    def share(self, group):
+        return self.flagged[group] / self.tried[group]
+
+
+def score(cases, method):
+    """A corruption counts as flagged only by a problem that its faithful candidate does not have."""
+    result = Score()
+    for case in cases:
+        before = method(case["draft"], case["reply"])
+        result.add(before, "faithful")
+        for source, corruptions in (("seeded", seeded_corruptions), ("written", written_corruptions)):
+            for kind, text in corruptions(case):
+                result.add(method(case["draft"], text) - before, source, (source, kind))
+    return result
+
+
+def prompt_digest(system_prompts):
+    return hashlib.sha256("".join(system_prompts).encode()).hexdigest()[:16]

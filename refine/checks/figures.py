@@ -1,0 +1,70 @@
+"""Whether numbers and their units came through unchanged."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from refine.checks.alignment import Alignment, Part, sources
+from refine.checks.clauses import Clause
+from refine.checks.problems import Fault, Problem
+from refine.checks.tokens import Kind, Token
+
+_DIGITS = re.compile(r"\d+(?:\.\d+)*")
+
+
+def is_figure(token: Token) -> bool:
+    """`one` and 一 are as often articles as numbers."""
+    vague = token.written.lower() in ("one", "once", "half", "一", "半") and not token.unit
+    return token.kind is Kind.NUMBER and not vague
+
+
+def _holds(others: Iterable[Clause], number: Token) -> bool:
+    """Also inside a name, since "Python 3.12" may be written "Python3.12"."""
+    return any(
+        number.key in other.keys
+        or any(number.key in _DIGITS.findall(token.key) for token in other.content if token.kind is Kind.CODE)
+        for other in others
+    )
+
+
+def is_in_draft(number: Token, alignment: Alignment) -> bool:
+    return number.key in alignment.draft_keys or number.written in _DIGITS.findall(alignment.plain)
+
+
+def _unit_differs(number: Token, others: Iterable[Clause]) -> bool:
+    units = {
+        t.unit for other in others for t in other.content if t.kind is Kind.NUMBER and t.key == number.key
+    }
+    return bool(number.unit and units) and number.unit not in units
+
+
+def _with_unit(number: Token, clause: Clause) -> str:
+    sign = "" if number.unit_length else number.unit
+    return sign + clause.plain[number.start : number.end + number.unit_length]
+
+
+def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
+    parts = alignment.carriers(clause)
+    others = [part.clause for part in parts]
+    for number in filter(is_figure, clause.content):
+        if not _holds(others, number) or alignment.is_displaced(number, clause):
+            yield Problem(Fault.NUMBER, number.written, clause, parts[0].line)
+        elif _unit_differs(number, others):
+            yield Problem(Fault.UNIT, _with_unit(number, clause), clause, parts[0].line)
+
+
+def _ones(clause: Clause) -> int:
+    return sum(token.key == "1" for token in clause.content)
+
+
+def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
+    clause, origin = part.clause, sources(part)
+    if not origin:
+        return
+    source = part.source or origin[0]
+    for number in filter(is_figure, clause.content):
+        # "A day" may be written "one day", and "both" may be written "the two".
+        is_wording = number.key == "1" or (number.written in ("two", "两") and _ones(source) <= _ones(clause))
+        if not is_wording and not is_in_draft(number, alignment):
+            yield Problem(Fault.NUMBER_ADDED, number.written, source, part.line)
+        elif not part.carries and _unit_differs(number, origin):
+            yield Problem(Fault.UNIT, _with_unit(number, clause), source, part.line)

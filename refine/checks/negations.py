@@ -1,0 +1,146 @@
+"""Whether each rule still forbids what it did, and nothing else."""
+
+import re
+from collections.abc import Iterator
+
+from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
+from refine.checks.clauses import Clause
+from refine.checks.problems import Fault, Problem
+from refine.checks.tokens import Token
+from refine.checks.vocabulary import BOUNDS, FIRM, SOFT, Force
+
+# "Leave it untranslated" holds its own negation.
+_IMPLICIT = re.compile(
+    r"\b(?:un[a-z]{3,}ed|alone|as (?:is|it is|they are)|prefer .{1,60} (?:to|over))\b|原样"
+)
+
+
+def _preceding(clause: Clause, negation: Token) -> str:
+    return next((token.key for token in reversed(clause.content) if token.start < negation.start), "")
+
+
+def _agree(clause: Clause, negation: Token, other: Clause, counterpart: Token) -> bool:
+    """Whether two negations are about the same thing."""
+    ours, theirs = clause.governed(negation), other.governed(counterpart)
+    if (
+        _preceding(clause, negation) == _preceding(other, counterpart) != ""
+        and not _lead(other, counterpart)[1]
+    ):
+        return True
+    # "版本号别写死" and "不要写死版本号" put the same words on different sides.
+    return bool(ours & theirs) or not (ours & keys_of(other.around) and theirs & keys_of(clause.around))
+
+
+def _lead(clause: Clause, negation: Token) -> tuple[str, str]:
+    return negation.key, next((token.key for token in clause.content if token.start > negation.start), "")
+
+
+def _counterparts(clause: Clause, parts: list[Part], alignment: Alignment) -> dict[Token, Token]:
+    """Pairs the clause's negations with those of its line."""
+    homes = [
+        part.clause
+        for part in parts
+        if part is parts[0]
+        or part.source is clause
+        or alignment.share(clause.keys, part.clause.keys) > 0.9
+        or (part.clause.keys <= clause.keys and not part.carries)
+    ]
+    # In "装不上时不要换", the first 不 cannot stand in for the second.
+    remarks = {_lead(near, n) for near in clause.around for n in near.negations if n.key == Force.NOT}
+    pairs = [
+        (negation, other, home)
+        for negation in clause.negations
+        for home in homes
+        for other in home.negations
+        if _agree(clause, negation, home, other)
+        and (negation.key == other.key or _lead(home, other) not in remarks)
+    ]
+    pairs.sort(
+        key=lambda pair: (pair[0].written.lower() != pair[1].written.lower(), pair[0].key != pair[1].key)
+    )
+    found: dict[Token, Token] = {}
+    for negation, other, home in pairs:
+        # "No A, no B" may become "no A or B".
+        is_shared = home.has_alternatives and not clause.has_alternatives and negation.key in FIRM
+        is_shared = is_shared and bool(
+            clause.governed(negation) & home.governed(other) or not clause.governed(negation) & home.keys
+        )
+        if negation not in found and (is_shared or other not in found.values()):
+            found[negation] = other
+    return found
+
+
+def _is_copied(clause: Clause, negation: Token, others: list[Clause]) -> bool:
+    """Chinese has no spaces, so "部分别讲" may be read in two ways. The same characters mean the same."""
+    phrase = clause.plain[negation.start : negation.end + 1]
+    held = sum(other.plain.count(phrase) for other in others)
+    read = any(n.written == negation.written for other in others for n in other.negations)
+    return negation.is_han and phrase != negation.written and bool(held) and not read
+
+
+def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
+    if not clause.negations:
+        return
+    parts = alignment.carriers(clause)
+    best, others = parts[0], [part.clause for part in parts]
+    # "No more than" may become "at most", and "but not X" may become "except X".
+    restated = (clause.bound and any(other.bound == clause.bound for other in others)) or (
+        Force.EXCEPT in best.clause.forces.keys() - forces_of(sources(best))
+    )
+    counterparts = _counterparts(clause, parts, alignment)
+    for negation in clause.negations:
+        other = counterparts.get(negation)
+        # 不行 is "not allowed" or "does not work", and 不用 is "do not use" or "need not".
+        is_firm = negation.key in FIRM and negation.written != "不行"
+        if other is None:
+            if (is_firm or best.copies(clause)) and not (
+                restated or _is_copied(clause, negation, others[:1])
+            ):
+                yield Problem(Fault.NEGATION_LOST, negation.written, clause, best.line)
+        elif is_firm and other.key in SOFT and other.key not in clause.forces and negation.written != "不用":
+            if negation.key == Force.NEVER or not other.written.lower().startswith("should"):
+                yield Problem(Fault.WEAKENED, negation.written, clause, best.line)
+        elif negation.key in SOFT and other.key == Force.NEVER:
+            yield Problem(Fault.HARDENED, negation.written, clause, best.line)
+
+
+def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
+    clause = part.clause
+    # A prohibition may spell out a rule that another line carries: "keep it" and "do not translate it".
+    if clause.bound or _IMPLICIT.search(source.plain) or not (part.carries or clause.keys <= source.keys):
+        return
+    # Many new words may well need a negation to say the same: "not done until" for "before".
+    if sum(token.size for token in clause.content if token.key not in alignment.draft_keys) > 1.5:
+        return
+    if Force.ONLY in source.forces and Force.EXCEPT in clause.forces:
+        return
+    surplus = len(clause.negations) - max(len(source.negations), sum(len(c.negations) for c in part.carries))
+    # Two cancel out: "do not merge without a review" says what "review before merging" does.
+    if surplus <= 0 or surplus == 2:
+        return
+    origin = sources(part)
+    known = [other.governed(negation) for other in origin for negation in other.negations]
+    obliged = Force.MUST in source.forces and Force.MUST not in clause.forces
+    for negation in clause.negations:
+        governed = clause.governed(negation)
+        if negation is clause.inherited or any(n.written == negation.written for n in source.negations):
+            continue
+        if _is_copied(clause, negation, origin):
+            continue
+        is_known = not obliged and any(alignment.share(theirs, governed) > 0.6 for theirs in known)
+        if not is_known and alignment.share(governed, source.keys) > (0.4 if negation.key in FIRM else 0.9):
+            yield negation
+
+
+def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
+    """The other direction, which also catches a rule that is written twice and changed once."""
+    clause, source = part.clause, part.source
+    if source is None:
+        return
+    for negation in _added(part, source, alignment):
+        yield Problem(Fault.NEGATION_ADDED, negation.written, source, part.line)
+    limited = forces_of(near.clause for near in part.neighbours) & {Force.ONLY, Force.EXCEPT, *BOUNDS}
+    if source.keys == clause.keys and not (clause.negations or limited or part.carries):
+        for negation in source.negations:
+            if negation.key in FIRM:
+                yield Problem(Fault.NEGATION_LOST, negation.written, source, part.line)

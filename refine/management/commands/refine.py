@@ -1,0 +1,67 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError
+
+from memories import files
+from memories.actors import Actor
+from memories.commands import ProfileCommand
+from memories.errors import Refusal
+from refine import drafts, findings
+from refine.models import Candidate
+
+CUT_OFF = "The reply was cut off, so the text is incomplete. Raise the refinement length in the settings."
+# No encoding takes more than four bytes for a character; the rest is for blank space around the draft.
+FILE_BYTES = drafts.DRAFT_CHARS * 16
+
+
+class Command(ProfileCommand):
+    help = "Turn a rough draft into a sheet of requirements, and check that its meaning is kept."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("file", type=Path, help="the draft")
+        parser.add_argument(
+            "--variant", type=int, default=1, metavar="N", help="1 balanced, 2 detailed, 3 compact, and so on"
+        )
+        parser.add_argument("--json", action="store_true", help="print the text and its checks as JSON")
+
+    def act(self, by: Actor, **options: Any) -> None:
+        try:
+            draft = files.read_text(options["file"], FILE_BYTES)
+            candidate = drafts.refine(draft, by=by, variant=options["variant"])
+        except Refusal as refusal:
+            code = drafts.DRAFT_TOO_LONG if refusal.code == "too_large" else refusal.code
+            if options["json"]:
+                self.stdout.write(json.dumps({"error": {"code": code, "message": refusal.message}}))
+            raise CommandError(f"{code}: {refusal.message}") from refusal
+        warnings = [CUT_OFF] if candidate.cut_off else []
+        if options["json"]:
+            self.stdout.write(json.dumps(as_json(candidate), indent=2))
+        else:
+            self.stdout.write(candidate.text)
+            warnings += findings.sentences(candidate.report)
+            warnings.append(
+                f"Problems: {len(warnings)}. Inferences: {candidate.report.inferred}. "
+                f"Version {candidate.variant} ({candidate.depth}), {candidate.model}, {candidate.seconds:.1f} s."
+            )
+        for warning in warnings:
+            self.stderr.write(warning, style_func=str)
+
+
+def as_json(candidate: Candidate) -> dict[str, Any]:
+    return {
+        "text": candidate.text,
+        "variant": candidate.variant,
+        "depth": candidate.depth,
+        "model": candidate.model,
+        "seconds": round(candidate.seconds, 2),
+        "cut_off": candidate.cut_off,
+        "checks": {**findings.as_json(candidate.report), "cut_off": [CUT_OFF] if candidate.cut_off else []},
+        "alignment": [
+            {"clause": clause.text, "line": line.text if line else None}
+            for clause, line in candidate.report.pairs
+        ],
+    }

@@ -1,0 +1,64 @@
+// The editor: its size, its unsaved mark, and text that arrives from a candidate.
+
+const byId = (id) => document.getElementById(id);
+const editor = byId("text");
+// Text that can be had again with one click, so that replacing it needs no question.
+let lastAdopted = null;
+
+const stored = (text) => (text.trim() ? text : "");
+const isUnsaved = () => stored(editor.value) !== byId("saved-text").value;
+
+// The same rule of thumb as memories.text.estimate_tokens.
+function estimateTokens(text) {
+  const others = [...text.replace(/[\u3000-\u9fff\uff00-\uffef]/g, "")].length;
+  return [...text].length - others + Math.ceil(others / 4);
+}
+
+function refresh() {
+  const bytes = new TextEncoder().encode(editor.value).length;
+  byId("bytes").textContent = bytes.toLocaleString("en");
+  byId("tokens").textContent = estimateTokens(editor.value).toLocaleString("en");
+  byId("size").classList.toggle("error", bytes > Number(byId("size").dataset.limit));
+  byId("unsaved").hidden = byId("discard").disabled = !isUnsaved();
+}
+
+function fill(text) {
+  editor.value = text;
+  refresh();
+  editor.focus();
+  editor.setSelectionRange(0, 0);
+  editor.scrollTop = 0;
+}
+
+function adopt(text) {
+  const safe = ["", byId("draft")?.value, lastAdopted].includes(editor.value.trim());
+  if (safe || !isUnsaved() || confirm(editor.form.dataset.replace)) {
+    lastAdopted = text.trim();
+    fill(text);
+  }
+}
+
+editor.addEventListener("input", refresh);
+editor.addEventListener("keydown", (event) => {
+  if ((event.ctrlKey || event.metaKey) && event.key === "s") {
+    event.preventDefault();
+    editor.form.requestSubmit();
+  }
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.id === "use-draft") adopt(byId("draft").value);
+  if (target.id === "discard") {
+    byId("saved").hidden = true;
+    fill(byId("saved-text").value);
+  }
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target.id === "adopted") adopt(target.querySelector("textarea").value);
+  refresh();
+});
+
+addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
+
+refresh();
