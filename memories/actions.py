@@ -200,8 +200,11 @@ def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
     if not change.by.is_person:
         if twin.state == State.PENDING:
             return Saved(twin, Outcome.EXISTS)
-        # Rules and distillation may be reading an old turn, so they revive nothing that was retired since.
-        if twin.state == State.REJECTED or (change.by.source != Source.AGENT and not twin.in_use):
+        # Rules and distillation may be reading an old turn, so they revive nothing that was retired since,
+        # except to go back to a value that another has replaced.
+        going_back = twin.state == State.REPLACED and new.target is not None
+        may_revive = change.by.source == Source.AGENT or twin.in_use or going_back
+        if twin.state == State.REJECTED or not may_revive:
             return Saved(twin, Outcome.DECLINED)
     given = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
     twin.source, twin.intent, twin.target = new.source, new.intent, new.target

@@ -100,6 +100,7 @@ def delete(conversation: Conversation, *, by: Actor) -> None:
         for memory in conversation.memories.filter(kind=Kind.EPHEMERAL):
             Change(by, revision).update(memory, Revision.Action.TRASHED, state=State.TRASHED)
         Evidence.objects.filter(turn__conversation=conversation).delete()
+        conversation.turns.all().remove()
         conversation.delete()
 
 

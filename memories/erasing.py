@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from django.db import connection, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memories import section_store
@@ -23,6 +24,7 @@ from memories.models import (
     Turn,
 )
 from memories.models.memory import AMENDMENTS
+from memories.models.turn import TurnQuerySet
 from memories.text import fingerprint
 
 # A recall keeps only the start of its message, so a long text is looked for by its own start.
@@ -34,7 +36,7 @@ SHORTEST_SOUGHT = 6
 @dataclass(frozen=True)
 class Plan:
     # The member's own turns that the memory came from or that repeat it.
-    source_turns: QuerySet[Turn]
+    source_turns: TurnQuerySet
     out_of_reach: list[str]
 
 
@@ -60,9 +62,12 @@ def erase(memory: Memory, *, by: Actor, with_turns: bool = False) -> None:
         memory = change.reload(memory)
         if memory.state != State.TRASHED:
             raise Conflict(_("Move #%(number)d to the trash before erasing it.") % {"number": memory.number})
+        turns = plan(memory, by=by).source_turns
         if with_turns:
-            turns = plan(memory, by=by).source_turns
-            Turn.objects.filter(pk__in=list(turns.values_list("pk", flat=True))).delete()
+            turns.remove()
+        else:
+            # Or the next distillation would send the erased words to a model, and propose them again.
+            turns.waiting().update(distilled_at=timezone.now())
         _remove_echoes(memory)
         # Proposals to edit or retire it hold copies of its text.
         for row in (*memory.proposals.filter(intent__in=AMENDMENTS), memory):

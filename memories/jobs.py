@@ -37,10 +37,13 @@ class Stopped(Exception):
     """The job was cancelled, or another worker has taken it over."""
 
 
+def path(task: Task) -> str:
+    return f"{task.__module__}.{task.__name__}"
+
+
 def create(task: Task, *, by: Actor, long: bool = True, **arguments: Any) -> Job:
     """A job that nobody has been told about yet. See `start` and `run_here`."""
-    path = f"{task.__module__}.{task.__name__}"
-    return by.profile.jobs.create(user=by.user, task=path, long=long, arguments=arguments)
+    return by.profile.jobs.create(user=by.user, task=path(task), long=long, arguments=arguments)
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import datetime
 from functools import wraps
 from importlib.metadata import version
 from typing import Any, Literal
@@ -14,7 +15,7 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memories import embedding, tokens
 from memories.actors import Actor
@@ -23,6 +24,7 @@ from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors,
 from memories.errors import Invalid, Refusal
 from memoryhub import tools
 from refine import api as relay_api
+from refine import automatic
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +58,13 @@ class HealthOut(BaseModel):
     ok: bool
 
 
+class StallOut(BaseModel):
+    code: str
+    message: str
+    since: datetime | None
+    turns: int
+
+
 class StatusOut(BaseModel):
     version: str
     semantic: Literal["ready", "loading", "off"]
@@ -64,6 +73,7 @@ class StatusOut(BaseModel):
     unindexed: int
     pending: int
     undistilled: int
+    stalled: StallOut | None = Field(description="Why waiting turns are not being distilled.")
 
 
 class ToolIn(PlaceIn):
@@ -92,6 +102,7 @@ def status(request: TokenRequest) -> Any:
         "unindexed": meaning.unindexed,
         "pending": by.profile.memories.open_to(by.user).pending().count(),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
+        "stalled": stall._asdict() if (stall := automatic.stall(by)) else None,
     }
 
 

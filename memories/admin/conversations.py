@@ -10,7 +10,7 @@ from memories import conversations, jobs
 from memories.actors import Actor
 from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter
 from memories.errors import Invalid
-from memories.models import Conversation, Dismissal, Evidence, Job, Recall, Role, Section, Turn
+from memories.models import Conversation, Dismissal, Evidence, Job, Recall, RemovedTurn, Role, Section, Turn
 
 
 @admin.register(Conversation)
@@ -57,6 +57,13 @@ class TurnAdmin(MemberAdmin):
     @admin.display(description=_("text"))
     def start(self, turn: Turn) -> str:
         return Truncator(turn.text[:200]).chars(80)
+
+
+@admin.register(RemovedTurn)
+class RemovedTurnAdmin(MemberAdmin):
+    list_display = fields = ("session", "number", "profile")
+    list_filter = (BY_PROFILE,)
+    search_fields = ("session",)
 
 
 @admin.register(Evidence)

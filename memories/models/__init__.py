@@ -5,7 +5,7 @@ from memories.models.job import Job
 from memories.models.memory import Intent, Kind, Memory, Priority, Source, State
 from memories.models.persona import PersonaFile
 from memories.models.profile import Membership, Profile, Role, Token, User
-from memories.models.turn import Evidence, Turn
+from memories.models.turn import Evidence, RemovedTurn, Turn
 from memories.models.workspace import Workspace, WorkspaceKey
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Priority",
     "Profile",
     "Recall",
+    "RemovedTurn",
     "Revision",
     "Role",
     "Section",
