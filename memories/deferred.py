@@ -5,9 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
+from django.core.signals import request_finished, request_started
 from django.db import IntegrityError, OperationalError, connection, transaction
+from django.dispatch import receiver
 
 PATIENCE_MS = 15
 # Past this many, the database is not merely busy, and newer bookkeeping is dropped.
@@ -24,7 +27,10 @@ class _Waiting(NamedTuple):
 
 
 _queue: deque[_Waiting] = deque()
+# By thread: what waits for that thread's request to finish.
+_parked: dict[int, list[_Waiting]] = {}
 _lock = threading.Lock()
+_request = threading.local()
 
 
 def write(work: Callable[[], object], *, key: Hashable = None, row: object = None) -> None:
@@ -44,10 +50,38 @@ def write(work: Callable[[], object], *, key: Hashable = None, row: object = Non
             threading.Thread(target=_drain, name="deferred-writes", daemon=True).start()
 
 
+def write_after_answering(work: Callable[[], object], *, key: Hashable, row: object) -> None:
+    """Like write(), but not before the request being served has its answer."""
+    # PostgreSQL may serve other web processes, which `unwritten` cannot tell.
+    if connection.vendor == "sqlite" and getattr(_request, "is_open", False):
+        with _lock:
+            _parked.setdefault(threading.get_ident(), []).append(_Waiting(work, key, row))
+    else:
+        write(work, key=key, row=row)
+
+
+@receiver(request_started)
+def _note_request(**_: object) -> None:
+    _request.is_open = True
+
+
+# Django sends this once the server has passed the whole response on.
+@receiver(request_finished)
+def _write_parked(**_: object) -> None:
+    _request.is_open = False
+    try:
+        for item in _parked.get(threading.get_ident(), ()):
+            write(item.work, key=item.key, row=item.row)
+    finally:
+        with _lock:
+            _parked.pop(threading.get_ident(), None)
+
+
 def unwritten(key: Hashable, kind: type[Row]) -> list[Row]:
     """Oldest first. Ask before reading the database, or a row written in between is missed."""
     with _lock:
-        return [item.row for item in _queue if item.key == key and isinstance(item.row, kind)]
+        items = chain(_queue, *_parked.values())
+        return [item.row for item in items if item.key == key and isinstance(item.row, kind)]
 
 
 @contextmanager

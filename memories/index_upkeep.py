@@ -20,6 +20,8 @@ from memories.ranking import query
 from memories.ranking.vectors import Encodes, packed
 
 POLL_SECONDS = 1.0
+# Writes come in bursts, and the request that follows one should have the processor to itself.
+SETTLE_SECONDS = 0.2
 # How long one profile's work may keep the others waiting.
 TURN_SECONDS = 0.5
 # Memories embedded for each write to the database.
@@ -63,8 +65,8 @@ def run_forever() -> None:
             logger.warning("Could not bring the index up to date, and will try again: %s", error)
             connection.close()
             time.sleep(5 * POLL_SECONDS)
-        if not rounds.unfinished:
-            wake.wait(POLL_SECONDS)
+        if not rounds.unfinished and wake.wait(POLL_SECONDS):
+            time.sleep(SETTLE_SECONDS)
 
 
 class Rounds:

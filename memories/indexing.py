@@ -14,11 +14,13 @@ from uuid import UUID
 
 import numpy as np
 from django.db import connection
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from memories.models import Kind, Memory, Priority, Profile, State, Tombstone
 from memories.models.embedding import embedded_digest
-from memories.models.memory import AMENDMENTS, IN_USE
+from memories.models.memory import IN_USE
+from memories.prepared import prepared
 from memories.ranking.index import Index, Mask, with_room
 from memories.ranking.terms import terms
 from memories.ranking.vectors import Encodes
@@ -109,7 +111,7 @@ class ProfileIndex:
 
     def notice_changes(self, encoder: Encodes | None) -> None:
         """Puts what has changed since the last look in the backlog."""
-        revision = _revision_of(self.profile_id)
+        revision = max(_revision_of(self.profile_id), default=0)
         # The first is a restored database. The second frees the rows that edits have left behind.
         if revision < self.revision or self.index.size > 2 * len(self.rows) + 1000:
             self._clear()
@@ -119,7 +121,7 @@ class ProfileIndex:
             self.backlog = dict.fromkeys(self.rows) | self.backlog
         changed = list(self._uncommitted)
         if revision > self.revision:
-            changed += _changed_since(self.profile_id, self.revision)
+            changed += [number for _, number in sorted(_changed_since(self.profile_id, self.revision))]
         self.load_next(changed)
         # What a transaction sees may yet be rolled back and its revision used again, so it is read anew.
         if connection.in_atomic_block:
@@ -135,8 +137,7 @@ class ProfileIndex:
     def load_batch(self) -> None:
         numbers = list(islice(reversed(self.backlog), BATCH))
         if numbers:
-            memories = Memory.objects.filter(profile=self.profile_id, number__in=numbers)
-            found = memories.exclude(intent__in=AMENDMENTS).values_list(*_FIELDS, named=True)
+            found = _numbered(self.profile_id, numbers)
             self._load(numbers, sorted(found, key=lambda memory: memory.number))
             for number in numbers:
                 del self.backlog[number]
@@ -191,16 +192,24 @@ def _words(memory: Any) -> str:
     return "\n".join([memory.title, memory.text, *memory.tags, *memory.cues])
 
 
-def _revision_of(profile_id: int) -> int:
-    return max(Profile.objects.filter(pk=profile_id).order_by().values_list("revision", flat=True), default=0)
+@prepared
+def _revision_of(profile_id: int) -> QuerySet[Profile, int]:
+    return Profile.objects.filter(pk=profile_id).order_by().values_list("revision", flat=True)
 
 
-def _changed_since(profile_id: int, revision: int) -> list[int]:
+@prepared
+def _changed_since(profile_id: int, revision: int) -> QuerySet[Any, tuple[int, int]]:
     written, erased = (
-        model.objects.filter(profile=profile_id, revision__gt=revision).values_list("revision", "number")
-        for model in (Memory, Tombstone)
+        rows.filter(profile=profile_id, revision__gt=revision).values_list("revision", "number")
+        for rows in (Memory.objects.all(), Tombstone.objects.all())
     )
-    return [number for _, number in sorted(written.union(erased, all=True))]
+    return written.union(erased, all=True)
+
+
+@prepared
+def _numbered(profile_id: int, numbers: list[int]) -> QuerySet[Memory, Any]:
+    memories = Memory.objects.filter(profile=profile_id, number__in=numbers).without_amendments()
+    return memories.values_list(*_FIELDS, named=True)
 
 
 _indexes: OrderedDict[UUID, ProfileIndex] = OrderedDict()

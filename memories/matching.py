@@ -5,14 +5,16 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import QuerySet
 
 from memories import indexing
 from memories.embedding import runtime, wake
 from memories.indexing import ProfileIndex, Standing
 from memories.models import Embedding, Profile, User
+from memories.prepared import prepared
 from memories.ranking import scoring
 from memories.ranking.index import Mask
 from memories.ranking.query import Query, prepare, readable
@@ -89,7 +91,7 @@ def current_index(profile: Profile, *, hurried: bool = False) -> Iterator[Profil
         wake.set()
 
 
-def prepared(text: str, *, split: bool = True) -> Query:
+def query_of(text: str, *, split: bool = True) -> Query:
     return prepare(readable(text), runtime.encoder, split=split)
 
 
@@ -144,5 +146,10 @@ def _why_barred(standing: Standing, expires: float) -> Verdict:
 
 def _token_vectors(pks: list[int], model: str) -> list[bytes]:
     """They stay in the database, since they would triple the size of the index."""
-    stored = dict(Embedding.objects.filter(pk__in=pks, model=model).values_list("pk", "tokens"))
+    stored = dict(_stored_tokens(pks, model))
     return [bytes(stored.get(pk, b"")) for pk in pks]
+
+
+@prepared
+def _stored_tokens(pks: list[int], model: str) -> QuerySet[Embedding, tuple[int, Any]]:
+    return Embedding.objects.filter(pk__in=pks, model=model).values_list("pk", "tokens")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.db.models import F, Q
+from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
 from memories import conversations, deferred, framing, notices, remember_request, section, stamps, traces
@@ -17,6 +17,7 @@ from memories.masking import masked_start
 from memories.models import Dismissal, Memory, Recall, Section
 from memories.models.conversation import new_uid
 from memories.notices import Notices
+from memories.prepared import prepared
 from memories.stamps import Told
 from memories.text import byte_size
 from memories.traces import Trace
@@ -109,12 +110,30 @@ def record_tool_use(memories: Sequence[Memory], context: Context, *, read: bool)
 def earlier_recalls(context: Context, shown: Collection[str] | None = None) -> list[Recall]:
     """Oldest first, with only `told` and `by_tool` loaded."""
     waiting = deferred.unwritten(context.key, Recall)
-    own = Q(conversation=context.conversation) if context.conversation else Q(pk__in=[])
+    by, conversation = context.by, context.conversation
+    shown = None if shown is None else set(shown)
+    own = _told_in(conversation.pk) if conversation else []
+    stored = [row for row in own if shown is None or row.by_tool or row.uid in shown]
     # A fork's context holds recalls that belong to its parent.
-    wanted = own if shown is None else (own & Q(by_tool=True)) | Q(uid__in=shown, user=context.by.user)
-    rows = Recall.objects.filter(wanted).exclude(told={}).only("profile_id", "told", "by_tool")
-    stored = sorted((row for row in rows if row.profile_id == context.by.profile.pk), key=lambda row: row.pk)
+    if others := set(shown or ()) - {row.uid for row in (*own, *waiting)}:
+        rows = _told_under(list(others), by.user.pk)
+        stored += [row for row in rows if row.profile_id == by.profile.pk]
+    stored.sort(key=lambda row: row.pk)
     return stored + [row for row in waiting if shown is None or row.by_tool or row.uid in shown]
+
+
+def _telling(rows: QuerySet[Recall]) -> QuerySet[Recall]:
+    return rows.exclude(told={}).only("uid", "profile_id", "told", "by_tool")
+
+
+@prepared
+def _told_in(conversation_id: int) -> QuerySet[Recall]:
+    return _telling(Recall.objects.filter(conversation=conversation_id))
+
+
+@prepared
+def _told_under(uids: list[str], user_id: int) -> QuerySet[Recall]:
+    return _telling(Recall.objects.filter(uid__in=uids, user=user_id))
 
 
 def dismiss(recall: Recall, memory: Memory, *, by: Actor) -> Dismissal:
@@ -125,6 +144,11 @@ def dismiss(recall: Recall, memory: Memory, *, by: Actor) -> Dismissal:
         raise NotFound(_("This recall did not bring up that memory."))
     with locked(by.profile):
         return by.profile.dismissals.get_or_create(user=by.user, memory=memory, message=recall.message)[0]
+
+
+def undismiss(recall: Recall, memory: Memory, *, by: Actor) -> None:
+    by.require_person()
+    by.profile.dismissals.filter(user=by.user, memory=memory, message=recall.message).delete()
 
 
 def _told_in_full(told: Told) -> set[str]:
@@ -160,7 +184,7 @@ def _record(row: Recall, context: Context, *, used: Sequence[Memory], mentioned:
         link = Recall.memories.through
         link.objects.bulk_create(link(recall=row, memory=memory) for memory in {*used, *mentioned})
 
-    deferred.write(write, key=context.key, row=row)
+    deferred.write_after_answering(write, key=context.key, row=row)
 
 
 def _summary(picked: Sequence[Memory], news: Notices) -> str:

@@ -25,7 +25,7 @@ class Pair(NamedTuple):
 def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
     from memories import matching
 
-    ranking = matching.rank(matching.Reach.of(scope), matching.prepared(query), count=limit)
+    ranking = matching.rank(matching.Reach.of(scope), matching.query_of(query), count=limit)
     scores = {each.number: each.score for each in ranking.ranked[:limit] if each.score > 0}
     return _fetch(Memory.objects.within(scope), scores)
 
@@ -43,7 +43,7 @@ def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> l
     from memories import matching
 
     reach = matching.Reach(profile, user, lambda standing: standing.is_open_to(user.pk), expired_too=True)
-    ranked = matching.rank(reach, matching.prepared(query, split=False), count=limit).ranked
+    ranked = matching.rank(reach, matching.query_of(query, split=False), count=limit).ranked
     return [
         each.number
         for each in ranked[:limit]

@@ -5,12 +5,15 @@ from collections.abc import Collection, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from memories import budget, matching, resemblance
 from memories.embedding import runtime
 from memories.matching import Ranked
-from memories.models import Dismissal, Memory, Profile
+from memories.models import Dismissal, Memory, Profile, Workspace
+from memories.prepared import prepared
 from memories.ranking import gate, intent, names, query, topics
-from memories.ranking.likeness import Gist
+from memories.ranking.likeness import repeats
 from memories.scope import Scope
 from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
 
@@ -72,7 +75,7 @@ class Selection:
         return [candidate for candidate in self.candidates if candidate.verdict is None]
 
     def _named_workspaces(self) -> frozenset[int]:
-        workspaces = list(self.profile.workspaces.order_by().values_list("pk", "name", "aliases", "enabled"))
+        workspaces = _workspaces(self.profile.pk)
         holders = Counter(names.folded(name) for _, name, _, _ in workspaces)
         text = names.fold(self.message)
         return frozenset(
@@ -153,8 +156,7 @@ class Selection:
         by_pk = {candidate.memory.pk: candidate for candidate in self._open()}
         if not by_pk:
             return
-        rows = Dismissal.objects.filter(user=self.scope.user, memory__in=by_pk).order_by("-pk")
-        dismissed = list(rows.values_list("memory", "message")[:DISMISSALS_READ])
+        dismissed = _dismissals(self.scope.user.pk, list(by_pk))
         alike = resemblance.among_texts(self.message[:DISMISSED_CHARS], [message for _, message in dismissed])
         for (pk, _), is_alike in zip(dismissed, alike, strict=True):
             if is_alike:
@@ -192,18 +194,20 @@ class Selection:
             candidate.verdict = Verdict.PICKED if whole else Verdict.EXCERPT if text else Verdict.BUDGET
 
     def _drop_repeats(self, competing: list[Candidate], shown: Set[int]) -> None:
-        kept: list[tuple[Memory, Gist]] = []
+        kept: list[Memory] = []
+        places: Counter[int] = Counter()
         for candidate in sorted(competing, key=lambda each: each.ranked.number not in shown):
-            memory, gist = candidate.memory, Gist(candidate.memory.text)
-            twins = (
-                other for other, known in kept if _share_a_project(memory, other) and gist.repeats(known)
-            )
+            memory = candidate.memory
             if memory.number in shown:
                 candidate.verdict = Verdict.SHOWN
-            elif twin := next(twins, None):
+            elif places[candidate.topic] >= self.budget.per_topic:
+                continue
+            elif twin := next((other for other in kept if _is_one_fact(memory, other)), None):
                 candidate.verdict, candidate.other = Verdict.REPEATS, twin.number
                 continue
-            kept.append((memory, gist))
+            else:
+                places[candidate.topic] += 1
+            kept.append(memory)
 
     def picked(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.text]
@@ -221,9 +225,24 @@ class Selection:
         return {"mode": self.mode.value, **self.facts, "entries": entries}
 
 
-def _share_a_project(first: Memory, second: Memory) -> bool:
+@prepared
+def _workspaces(profile_id: int) -> QuerySet[Workspace, tuple[int, str, Any, bool]]:
+    return (
+        Workspace.objects.filter(profile=profile_id)
+        .order_by()
+        .values_list("pk", "name", "aliases", "enabled")
+    )
+
+
+@prepared
+def _dismissals(user_id: int, memory_ids: list[int]) -> QuerySet[Dismissal, tuple[int, str]]:
+    rows = Dismissal.objects.filter(user=user_id, memory__in=memory_ids).order_by("-pk")
+    return rows.values_list("memory", "message")[:DISMISSALS_READ]
+
+
+def _is_one_fact(first: Memory, second: Memory) -> bool:
     """The same words about two projects are two facts."""
-    return len({first.workspace_id, second.workspace_id} - {None}) < 2
+    return len({first.workspace_id, second.workspace_id} - {None}) < 2 and repeats(first.text, second.text)
 
 
 def _entry(candidate: Candidate) -> dict[str, Any]:

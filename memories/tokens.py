@@ -2,6 +2,7 @@ import hashlib
 import secrets
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -9,6 +10,7 @@ from memories import deferred, limits
 from memories.actors import Actor
 from memories.errors import NotFound
 from memories.models import Source, Token
+from memories.prepared import prepared
 from memories.validation import clean_line
 
 # Noting every use would turn each read into a write.
@@ -37,18 +39,19 @@ def revoke(token: Token, *, by: Actor) -> None:
 
 def authenticate(secret: str) -> Actor | None:
     """The agent that a token stands for."""
-    tokens = Token.objects.select_related("membership__user", "membership__profile")
-    try:
-        token = tokens.get(digest=digest(secret))
-    except Token.DoesNotExist:
+    if not (found := _usable(digest(secret))):
         return None
-    member = token.membership
-    if token.revoked_at or not member.user.is_active:
-        return None
+    token, member = found[0], found[0].membership
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_PRECISION:
         deferred.write(lambda: Token.objects.filter(pk=token.pk).update(last_used_at=now))
     return Actor(member.user, member.profile, member.role, Source.AGENT)
+
+
+@prepared
+def _usable(hashed: str) -> QuerySet[Token]:
+    tokens = Token.objects.filter(digest=hashed, revoked_at=None, membership__user__is_active=True)
+    return tokens.select_related("membership__user", "membership__profile")
 
 
 def digest(secret: str) -> str:

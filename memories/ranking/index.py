@@ -1,5 +1,6 @@
 """The terms and vectors of many texts, one row each. Not thread-safe."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -45,20 +46,23 @@ class Field:
 
         Only the rows `among` decide how rare a term is.
         """
-        vocabulary = list({term: None for query in queries for term in query})
-        hits = self._postings.find(vocabulary)
+        vocabulary: dict[str, int] = {}
+        asked = [[vocabulary.setdefault(term, len(vocabulary)) for term in query] for query in queries]
+        hits = self._postings.find(list(vocabulary))
         count = int(np.count_nonzero(among))
         holders = np.bincount(hits.terms, among[hits.rows], len(vocabulary)) + np.minimum(hits.unread, count)
         rarity = np.log((count + UNSEEN_ROWS + 1) / (holders + 0.5))
-        unseen = np.log((count + UNSEEN_ROWS + 1) / 0.5)
+        unseen = math.log((count + UNSEEN_ROWS + 1) / 0.5)
         usual_length = max(float(self._lengths[: len(among)] @ among) / max(count, 1), 1)
-        damping = K1 * (1 - B + B * self._lengths[hits.rows] / usual_length)
+        damping = K1 * (1 - B) + K1 * B / usual_length * self._lengths[hits.rows]
         strength = hits.counts * (K1 + 1) / (hits.counts + damping)
-        scores = np.empty((len(queries), len(among)), np.float32)
-        for position, query in enumerate(queries):
-            weights = rarity * [min(query.get(term, 0), 1) for term in vocabulary]
+        scores = np.zeros((len(queries), len(among)), np.float32)
+        for line, query, own in zip(scores, queries, asked, strict=True):
+            weights = np.zeros(len(vocabulary), np.float32)
+            weights[own] = rarity[own] * np.minimum(list(query.values()), 1)
             weights /= weights.sum() + 2 * unseen
-            scores[position] = np.bincount(hits.rows, strength * weights[hits.terms], len(among))
+            mine = np.flatnonzero((weights > 0)[hits.terms]) if len(own) < len(vocabulary) else slice(None)
+            np.add.at(line, hits.rows[mine], strength[mine] * weights[hits.terms[mine]])
         return scores
 
 

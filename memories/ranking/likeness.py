@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from memories.ranking import chinese, sentences
 from memories.ranking.terms import UNSPACED, Terms, normalized, terms
@@ -27,20 +28,21 @@ def overlap(first: Terms, second: Terms) -> float:
     return max(map(dice, first, second))
 
 
-class Gist:
-    """What must agree for two texts to be one fact. "Port 8010" and "port 8020" are two."""
+def repeats(first: str, second: str) -> bool:
+    """Whether two texts are one fact. Adding a few words leaves it so; swapping one for another does not."""
+    if _NUMBER.findall(first) != _NUMBER.findall(second) or not 0.4 < len(first) / len(second) < 2.5:
+        return False
+    (words, marks), (other_words, other_marks) = _gist(first), _gist(second)
+    fewer, more = sorted((words, other_words), key=len)
+    return marks == other_marks and bool(fewer) and fewer <= more and len(fewer) >= 0.8 * len(more)
 
-    def __init__(self, text: str) -> None:
-        text = chinese.simplified(normalized(text))
-        self.words = {
-            term for term in terms(text).written if term not in _LIGHT and not _PAIR.fullmatch(term)
-        }
-        self.exact = (_NUMBER.findall(text), _SINGLE_LETTER.findall(text), len(_NEGATION.findall(text)))
 
-    def repeats(self, other: "Gist") -> bool:
-        """A text that swaps one word for another is a different fact; one that adds a few is not."""
-        fewer, more = sorted((self.words, other.words), key=len)
-        return self.exact == other.exact and bool(fewer) and fewer <= more and len(fewer) >= 0.8 * len(more)
+@lru_cache(maxsize=64)
+def _gist(text: str) -> tuple[set[str], object]:
+    """Its words, and the small things that the words leave out but that change a fact."""
+    text = chinese.simplified(normalized(text))
+    words = {term for term in terms(text).written if term not in _LIGHT and not _PAIR.fullmatch(term)}
+    return words, (_SINGLE_LETTER.findall(text), len(_NEGATION.findall(text)))
 
 
 def excerpt(text: str, wanted: Terms, chars: int) -> str:

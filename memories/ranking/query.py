@@ -1,6 +1,7 @@
 """A message, made ready to compare: the whole of it, and each passage if it has several."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,16 +54,11 @@ def prepare(text: str, encoder: Encodes | None, *, split: bool = True) -> Query:
 def _worth_encoding(parts: list[str]) -> list[int]:
     if len(parts) == 1:
         return [0]
-    ends = (1, len(parts) - 1)
-    chosen, room = [], MOST_ENCODED
-    for part in sorted(
-        range(1, len(parts)), key=lambda n: (n not in ends, not sentences.is_telling(parts[n]))
-    ):
-        if room > 0:
-            chosen.append(part)
-            # Code and logs take far more tokens than their words suggest.
-            room -= max(sentences.size(parts[part]), len(parts[part]) // 6)
-    return chosen
+    # Code and logs take far more tokens than their words suggest.
+    sizes = [max(sentences.size(part), len(part) // 6) for part in parts[1:]]
+    # In what is mostly a paste, a fair share of the middle is out of reach, so only the likeliest are read.
+    room = MOST_ENCODED if sum(sizes) <= 2 * MOST_ENCODED else MOST_ENCODED // 2
+    return [part for part, before in enumerate(accumulate([0, *sizes[:-1]]), 1) if before < room]
 
 
 def _meanings(parts: list[str], encoder: Encodes) -> Meanings:
@@ -87,6 +83,6 @@ def encode_memory(text: str, cues: list[str], encoder: Encodes) -> Encoding:
     start = normalized(text[:3000])
     pieces = [start]
     if sentences.size(start) > sentences.LONGEST:
-        pieces = sentences.passages(start, sentences.LONGEST * 2 // 3)[:3]
+        pieces = sentences.pieces(start, sentences.LONGEST * 2 // 3)[:3] or pieces
     encodings = encoder.encode([chinese.simplified(piece) for piece in [*pieces, *map(normalized, cues[:4])]])
     return joined([joined(encodings[: len(pieces)]), *encodings[len(pieces) :]])

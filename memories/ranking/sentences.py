@@ -6,8 +6,8 @@ from collections import Counter
 from memories.ranking.terms import UNSPACED
 
 # A message longer than this is read at both ends, and in the middle only where it stops repeating itself.
-READ_CHARS = 6000
-MOST_PASSAGES = 24
+READ_CHARS = 4500
+MOST_PASSAGES = 20
 # In the units of size().
 SHORTEST, LONGEST = 4, 60
 
@@ -24,20 +24,15 @@ def size(text: str) -> int:
     return len(_UNIT.findall(text))
 
 
-def is_telling(text: str) -> bool:
-    """Whether it asks something or reports a failure."""
-    return bool(_TROUBLE.search(text))
-
-
 def abridged(text: str) -> str:
     if len(text) <= READ_CHARS:
         return text
     third = READ_CHARS // 3 - 1
-    pieces = _PIECE.findall(text, third, len(text) - third)
-    shapes = [piece.encode(errors="replace").translate(None, b"0123456789 ") for piece in pieces]
+    middle = _PIECE.findall(text, third, len(text) - third)
+    shapes = [piece.encode(errors="replace").translate(None, b"0123456789 ") for piece in middle]
     counts = Counter(shapes)
-    unusual = sorted(dict(zip(shapes, pieces, strict=True)).items(), key=lambda item: counts[item[0]])
-    telling = sorted((piece for _, piece in unusual[:300]), key=lambda piece: not is_telling(piece))
+    unusual = sorted(dict(zip(shapes, middle, strict=True)).items(), key=lambda item: counts[item[0]])
+    telling = sorted((piece for _, piece in unusual[:300]), key=lambda piece: not _TROUBLE.search(piece))
     return "\n".join([text[:third], "\n".join(telling)[:third], text[-third:]])
 
 
@@ -46,11 +41,11 @@ def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
 
 
-def _gathered(pieces: list[str], least: float) -> list[str]:
+def _gathered(parts: list[str], least: float) -> list[str]:
     """Joins neighbours until each has the size `least`."""
     passages: list[str] = []
     held = least
-    for piece in pieces:
+    for piece in parts:
         if held >= least:
             passages.append("")
             held = 0
@@ -61,16 +56,25 @@ def _gathered(pieces: list[str], least: float) -> list[str]:
     return passages
 
 
-def passages(text: str, least: int = SHORTEST) -> list[str]:
-    """Sentences, lines, and clauses that turn to another subject. The text must be normalized."""
-    pieces: list[str] = []
-    for sentence in _cut(text, _END):
+def pieces(text: str, least: int) -> list[str]:
+    """Sentences, lines, and clauses that turn to another subject, in order. The text must be normalized."""
+    found: list[str] = []
+    for sentence in dict.fromkeys(_cut(text, _END)):
         for clause in _cut(sentence, _TURN):
-            pieces += _gathered(_cut(clause, _PAUSE), LONGEST / 2) if size(clause) > LONGEST else [clause]
-    found = _gathered(list(dict.fromkeys(pieces)), least)
+            is_long = len(clause) > LONGEST and size(clause) > LONGEST
+            found += _gathered(_cut(clause, _PAUSE), LONGEST / 2) if is_long else [clause]
+    return [piece for piece in _gathered(found, least) if piece.strip()]
+
+
+def passages(text: str) -> list[str]:
+    """A message's pieces, those likeliest to hold the request first. Too many, and the last are joined."""
+    found = pieces(text, SHORTEST)
+    found = found[:1] + found[1:][-1:] + sorted(found[1:-1], key=lambda piece: not _TROUBLE.search(piece))
     if len(found) > MOST_PASSAGES:
-        found = _gathered(found, sum(map(size, found)) / MOST_PASSAGES)
-    return [stripped for passage in found if (stripped := passage.strip())]
+        apart, rest = found[: MOST_PASSAGES // 2], found[MOST_PASSAGES // 2 :]
+        step = -(-len(rest) // len(apart))
+        found = apart + [" ".join(rest[start : start + step]) for start in range(0, len(rest), step)]
+    return [passage.strip() for passage in found]
 
 
 def start_before(text: str, place: int, reach: int) -> int:

@@ -1,0 +1,93 @@
+"""Queries whose SQL is built once. On a turn's path, building it takes ten times as long as running it.
+
+Django has no such feature, so this leans on its SQL compiler. tests/recall/test_prepared.py guards that.
+"""
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache, wraps
+from itertools import count
+from typing import Any, ParamSpec, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections
+from django.db.models import QuerySet
+
+Arguments = ParamSpec("Arguments")
+Row = TypeVar("Row")
+
+# Each length of list makes other SQL, so longer ones go the usual way.
+LONGEST_LIST = 64
+
+
+def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
+    """Turns a function that returns a QuerySet into one that returns its rows.
+
+    It may take, by position, integers, strings, times and lists of one of those. It may branch on whether
+    one is empty or false, but must otherwise just pass it to a filter, and read nothing else that varies.
+    """
+
+    @lru_cache(maxsize=256)
+    def statement(*shapes: Any) -> _Statement:
+        return _Statement(build, shapes)
+
+    @wraps(build)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> list[Row]:
+        if options or any(isinstance(each, list) and len(each) > LONGEST_LIST for each in arguments):
+            return list(build(*arguments, **options))
+        return statement(*map(_shape, arguments)).run(arguments)
+
+    return run
+
+
+def _shape(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(type, value))
+    return type(value) if value and value is not True else value
+
+
+def _parameters(arguments: Iterable[Any]) -> list[Any]:
+    """Every value that a stand-in takes the place of, as the database takes it."""
+    values: list[Any] = []
+    for each in arguments:
+        values += each if isinstance(each, list) else [each] if each and each is not True else []
+    return [connection.ops.adapt_datetimefield_value(v) if isinstance(v, datetime) else v for v in values]
+
+
+class _Statement:
+    """Builds the query with stand-ins that no real filter holds, and notes where each one ends up."""
+
+    def __init__(self, build: Callable[..., QuerySet[Any, Any]], shapes: tuple[Any, ...]) -> None:
+        serial = count(1)
+
+        def stand_in(shape: Any) -> Any:
+            if isinstance(shape, tuple):
+                return list(map(stand_in, shape))
+            if not isinstance(shape, type):
+                return shape
+            number = next(serial)
+            moment = datetime(1001, 1, 1, tzinfo=UTC) + timedelta(days=number)
+            return {int: 2_000_000_000 + number, str: f"\1{number}", datetime: moment}[shape]
+
+        arguments = list(map(stand_in, shapes))
+        self.queryset = build(*arguments)
+        self.compiler: Any = self.queryset.query.get_compiler(DEFAULT_DB_ALIAS, elide_empty=False)
+        self.sql, self.fixed = self.compiler.as_sql()
+        stand_ins = _parameters(arguments)
+        self.places = [
+            (at, stand_ins.index(value)) for at, value in enumerate(self.fixed) if value in stand_ins
+        ]
+        columns = [column for column, _, _ in self.compiler.select[: self.compiler.col_count]]
+        converters = self.compiler.get_converters(columns)
+        self.compiler.get_converters = lambda _: converters
+
+    def run(self, arguments: Iterable[Any]) -> list[Any]:
+        values, parameters = _parameters(arguments), list(self.fixed)
+        for at, source in self.places:
+            parameters[at] = values[source]
+        compiler = copy(self.compiler)
+        compiler.connection = connections[DEFAULT_DB_ALIAS]
+        compiler.as_sql = lambda: (self.sql, parameters)
+        queryset: Any = self.queryset.all()
+        queryset.query.get_compiler = lambda *_, **__: compiler
+        return list(queryset)
