@@ -3,11 +3,25 @@ from django.urls import include, path, re_path
 from django.views.i18n import set_language
 
 from memoryhub.api import api, unknown_route
-from memoryhub.views import overview, profiles
+from memoryhub.views import access, overview, profiles, runs, settings
 
 profile_pages = [
     path("", overview.overview, name="overview"),
+    path("steps/", overview.watch_steps, name="steps"),
+    path("switch/", overview.switch, name="switch"),
+    path("cues/", runs.cues_panel, name="cues"),
+    path("review/distill/", runs.distill_panel, name="distill"),
+    path("settings/", settings.settings, name="settings"),
+    path("settings/model/", settings.model, name="model"),
+    path("settings/model/try/", settings.try_model, name="try-model"),
+    path("settings/tokens/", access.token_list, name="tokens"),
+    path("settings/tokens/<int:pk>/revoke/", access.revoke, name="revoke-token"),
+    path("settings/members/", access.members, name="members"),
+    path("settings/members/<int:pk>/remove/", access.remove_member, name="remove-member"),
+    path("settings/profile/", profiles.rename, name="profile"),
+    path("settings/profile/delete/", profiles.delete, name="delete-profile"),
     path("", include("memories.urls")),
+    path("", include("memoryhub.views.transfer")),
     path("", include("refine.urls")),
 ]
 

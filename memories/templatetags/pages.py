@@ -7,7 +7,8 @@ from django import template
 from django.conf import settings
 from django.templatetags.static import static
 from django.urls import NoReverseMatch
-from django.utils import formats, timezone
+from django.utils import timezone
+from django.utils.encoding import escape_uri_path
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
@@ -16,6 +17,7 @@ from django.utils.translation import ngettext
 from memories import diffing
 from memories.text import estimate_tokens
 from memories.views import base
+from memories.views.paging import MOST_COUNTED
 
 register = template.Library()
 register.filter("tokens", estimate_tokens)
@@ -35,7 +37,7 @@ def nav_link(context: template.RequestContext, name: str, label: str, symbol: st
         url = base.page_url(request.by, name)
     except NoReverseMatch:
         return ""
-    path = request.get_full_path().partition("?")[0]
+    path = escape_uri_path(request.path)
     here = path == url or (bool(symbol) and name != "overview" and path.startswith(url))
     current = mark_safe(' aria-current="page"') if here else ""
     return format_html('<a href="{}"{}>{}{}</a>', url, current, symbol and icon(symbol), label)
@@ -77,13 +79,19 @@ def grouped(number: int) -> str:
 
 
 @register.filter
+def roughly(count: int) -> str:
+    """For a figure from `paging.count_of`."""
+    return f"{MOST_COUNTED:,}+" if count > MOST_COUNTED else grouped(count)
+
+
+@register.filter
 def when(moment: datetime | None) -> str:
     """How long ago, or else the date, with the exact time in the profile's zone on hover."""
     if moment is None:
         return _("never")
     local = timezone.localtime(moment)
     exact = f"{local:%Y-%m-%d %H:%M %Z}"
-    words = _ago(timezone.now() - moment) or formats.date_format(local, "Y-m-d")
+    words = _ago(timezone.now() - moment) or local.date().isoformat()
     return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(), exact, words)
 
 

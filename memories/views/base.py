@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.cache import patch_cache_control, patch_vary_headers
 from django.utils.translation import gettext as _
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRedirect, reswap, trigger_client_event
 from django_htmx.middleware import HtmxDetails
 
 from memories.actors import Actor
@@ -93,6 +93,13 @@ def notify(request: Request, text: str, *, undo: Iterable[int] = ()) -> None:
 def go(request: Request, url: str) -> HttpResponse:
     """Loads a whole page, whether or not htmx sent the request."""
     return HttpResponseClientRedirect(url) if request.htmx else HttpResponseRedirect(url)
+
+
+def changed(request: Request) -> HttpResponse:
+    """Answers an action on memories. The page's list then reloads itself, and keeps any open edit."""
+    if not request.htmx:
+        return go(request, page_url(request.by, "memories"))
+    return trigger_client_event(reswap(HttpResponse(), "none"), "memories-changed", after="settle")
 
 
 def cleaned(form: BaseForm) -> dict[str, Any]:

@@ -1,11 +1,10 @@
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
-from django_htmx.http import reswap, trigger_client_event
 
 from memories import undoing
 from memories.actors import Actor
-from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
+from memories.views.base import Request, changed, notify, numbers_in, profile_page
 
 
 @profile_page
@@ -13,7 +12,4 @@ from memories.views.base import Request, go, notify, numbers_in, page_url, profi
 def undo(request: Request, by: Actor) -> HttpResponse:
     undoing.undo(numbers_in(request.POST.get("revisions", "").split()), by=by)
     notify(request, _("Undone."))
-    if not request.htmx:
-        return go(request, page_url(by, "memories"))
-    # Lists reload themselves on this event, and keep any edit that is open.
-    return trigger_client_event(reswap(HttpResponse(), "none"), "memories-changed")
+    return changed(request)

@@ -1,10 +1,95 @@
+from datetime import datetime
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import connection
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
+from memories import embedding, profiles, section
 from memories.actors import Actor
-from memories.views.base import Request, profile_page
+from memories.models import Token
+from memories.models.memory import IN_USE
+from memories.scope import Scope
+from memories.views.base import Request, go, page_url, profile_page
+from memories.views.lookups import memories_of
+from memoryhub.serving import health
+from memoryhub.views import attention, charts
+from refine import spending
+
+RECENT_CHANGES = 5
+
+
+class Steps(NamedTuple):
+    connected: bool
+    has_rule: bool
+    has_recalled: bool
+
+    @property
+    def ticked(self) -> int:
+        return sum(self)
 
 
 @profile_page
 def overview(request: Request, by: Actor) -> HttpResponse:
-    return render(request, "base.html")
+    profile, last_call = by.profile, _last_call(by)
+    steps, prompt = _steps(by, last_call), section.compose(Scope(profile, by.user))
+    changes = profile.revisions.visible_to(by.user).filter(always_on=True)
+    semantic = embedding.status(profile)
+    context = {
+        "steps": steps,
+        "is_new": not (steps.connected or steps.has_rule or profile.last_number),
+        "last_call": last_call,
+        "in_use": memories_of(by).filter(state__in=IN_USE).count(),
+        "spent": spending.today(profile),
+        "attention": list(attention.items(by, prompt, semantic)),
+        "costs": charts.costs(prompt),
+        "recalls": charts.recalls(by),
+        "spending": charts.spending(profile),
+        "changes": changes.select_related("user", "memory", "persona_file")[:RECENT_CHANGES],
+        "semantic": semantic,
+        "storage": _storage() if by.user.is_superuser else None,
+    }
+    return render(request, "overview/overview.html", context)
+
+
+@profile_page
+def watch_steps(request: Request, by: Actor) -> HttpResponse:
+    """The overview asks this every few seconds, and reloads when a step has been taken."""
+    unchanged = request.GET.get("ticked") == str(_steps(by, _last_call(by)).ticked)
+    return HttpResponse(status=204) if unchanged else HttpResponseClientRefresh()
+
+
+@profile_page
+@require_POST
+def switch(request: Request, by: Actor) -> HttpResponse:
+    profiles.configure(by=by, enabled=request.POST.get("enabled") == "on")
+    return go(request, page_url(by, "overview"))
+
+
+def _last_call(by: Actor) -> datetime | None:
+    tokens = Token.objects.filter(membership__profile=by.profile, membership__user=by.user)
+    return max(tokens.exclude(last_used_at=None).values_list("last_used_at", flat=True), default=None)
+
+
+def _steps(by: Actor, last_call: datetime | None) -> Steps:
+    always_on = memories_of(by).injectable().filter(always_on=True)
+    return Steps(
+        connected=last_call is not None,
+        has_rule=by.profile.persona_files.written().exists() or always_on.exists(),
+        has_recalled=by.profile.recalls.filter(
+            user=by.user, size__gt=0, memories__recall_count__gt=0
+        ).exists(),
+    )
+
+
+def _storage() -> dict[str, object]:
+    return {
+        "home": settings.HOME,
+        "database": connection.display_name,
+        "name": connection.settings_dict["NAME"],
+        "makes_backups": health.makes_backups(),
+        "last_backup": health.last_backup(),
+    }

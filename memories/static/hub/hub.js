@@ -1,5 +1,6 @@
 // What every page does in the browser: requests and their failures, toasts, menus and the theme.
 
+import "./drafts.js";
 import "./keys.js";
 import "./lists.js";
 
@@ -13,7 +14,7 @@ function element(tag, className, textContent) {
   return Object.assign(document.createElement(tag), { className, textContent });
 }
 
-export function toast(message, { bad = false, link = null } = {}) {
+function toast(message, { bad = false, link = null } = {}) {
   const box = element("div", bad ? "toast bad" : "toast", message);
   if (link) box.append(Object.assign(element("a", "", link.text), { href: link.url, target: "_blank" }));
   if (bad) toasts.querySelector(".bad")?.remove();
@@ -37,6 +38,11 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
     detail.headers["X-CSRFToken"] = cookie.split("=")[1];
     detail.formData.delete("csrfmiddlewaretoken");
   }
+});
+
+// Filters that are not set stay out of the URL.
+document.addEventListener("htmx:configRequest", ({ detail: { elt, formData } }) => {
+  if (elt.matches(".filters")) for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
 function clearProblems(form) {

@@ -14,7 +14,8 @@ export function currentItem() {
 export function makeCurrent(item, { focus = true } = {}) {
   currentItem()?.classList.remove("current");
   item?.classList.add("current");
-  if (focus) item?.focus();
+  if (focus) item?.focus({ preventScroll: true });
+  if (focus) item?.scrollIntoView({ block: "nearest" });
 }
 
 function move(step) {
@@ -26,7 +27,9 @@ function move(step) {
 function controlFor(key) {
   const selector = `[data-key="${CSS.escape(key)}"]:not(:disabled)`;
   const onPage = [...document.querySelectorAll(selector)].filter((control) => !control.closest("[data-item]"));
-  return currentItem()?.querySelector(selector) ?? onPage.at(-1);
+  const inItem = currentItem()?.querySelector(selector);
+  // An item's buttons are hidden while it is being edited.
+  return inItem?.offsetParent ? inItem : onPage.at(-1);
 }
 
 document.addEventListener("focusin", ({ target }) => {
@@ -44,8 +47,9 @@ document.addEventListener("keydown", (event) => {
   } else if (key === "escape") {
     const menu = document.querySelector(".menu[open]");
     menu?.removeAttribute("open");
-    (menu?.firstElementChild ?? target.closest("[data-item]"))?.focus();
-  } else if (target.matches(TYPING)) {
+    (menu?.firstElementChild ?? target.closest("[data-item], main"))?.focus();
+  } else if (target.matches(TYPING) || target.closest(".editor") || document.querySelector("[data-opens].htmx-request")) {
+    // Letters typed while a form is still on its way are not meant as commands either.
     return;
   } else if (key === "j" || key === "k") {
     move(key === "j" ? 1 : -1);
@@ -53,5 +57,6 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     const control = controlFor(key);
     control.matches(TYPING) ? control.focus() : control.click();
+    if (control.matches("select")) control.showPicker?.();
   }
 });

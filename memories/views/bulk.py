@@ -1,0 +1,68 @@
+"""What the buttons on a memory do, to one or to many, always with an undo."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_POST
+
+from memories import actions
+from memories.actors import Actor
+from memories.errors import Conflict, Invalid
+from memories.models import Kind, Memory, Priority, State
+from memories.undoing import in_bulk
+from memories.views.base import Request, changed, notify, profile_page
+from memories.views.forms import FilterForm
+from memories.views.lookups import chosen_workspace, memories_of, selected
+
+# The changes that each action makes, and what is said afterwards.
+EDITS: dict[str, tuple[dict[str, Any], Any]] = {
+    "trash": ({"state": State.TRASHED}, gettext_lazy("Moved to the trash: %(which)s.")),
+    "activate": ({"state": State.ACTIVE}, gettext_lazy("Active again: %(which)s.")),
+    "done": ({"state": State.DONE}, gettext_lazy("Marked as done: %(which)s.")),
+    "disable": ({"state": State.DISABLED}, gettext_lazy("Disabled: %(which)s.")),
+    "pin": ({"pinned": True}, gettext_lazy("Pinned: %(which)s.")),
+    "unpin": ({"pinned": False}, gettext_lazy("Unpinned: %(which)s.")),
+    "hide": ({"sensitive": True}, gettext_lazy("Marked as sensitive: %(which)s.")),
+    "release": ({"sensitive": False}, gettext_lazy("Released to agents: %(which)s.")),
+    "keep": ({"expires_at": None}, gettext_lazy("Expiry removed: %(which)s.")),
+    "general": ({"kind": Kind.GENERAL}, gettext_lazy("Moved: %(which)s.")),
+    **{name: ({"priority": name}, gettext_lazy("Priority changed: %(which)s.")) for name in Priority.values},
+}
+
+
+@profile_page
+@require_POST
+def act(request: Request, by: Actor) -> HttpResponse:
+    name, _colon, workspace = request.POST.get("action", "").partition(":")
+    action: Callable[[Memory], object]
+    if name == "restore":
+        action, message = partial(actions.restore, by=by), _("Restored: %(which)s.")
+    elif name == "move":
+        action = partial(actions.edit, by=by, kind=Kind.PROJECT, workspace=chosen_workspace(by, workspace))
+        message = _("Moved: %(which)s.")
+    elif name in EDITS:
+        changes, message = EDITS[name]
+        action = partial(actions.edit, by=by, **changes)
+    else:
+        raise Invalid(_("Choose what to do."), field="action")
+    everything = FilterForm(request.GET, by=by).matching(memories_of(by).without_amendments())
+    apply(request, by, action, selected(request, by, everything), message)
+    return changed(request)
+
+
+def apply(
+    request: Request, by: Actor, action: Callable[[Memory], object], memories: list[Memory], message: str
+) -> None:
+    """`message` has a place for %(which)s."""
+    result = in_bulk(action, memories, by=by)
+    if not result.done:
+        raise Conflict(result.refused[0][1])
+    which = f"#{memories[0].number}"
+    if len(memories) > 1:
+        which = _("%(done)d of %(count)d") % {"done": result.done, "count": len(memories)}
+    reasons = [reason for _memory, reason in result.refused[:1]]
+    notify(request, " ".join([message % {"which": which}, *reasons]), undo=result.revisions)

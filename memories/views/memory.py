@@ -1,0 +1,127 @@
+"""One memory: its page, its form, its history and its erasure."""
+
+from functools import reduce
+from operator import or_
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+
+from memories import actions, erasing, undoing
+from memories.actions import Outcome
+from memories.actors import Actor
+from memories.errors import Invalid
+from memories.history import writing
+from memories.models import Intent, Kind, Memory, State
+from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
+from memories.views.forms import MemoryForm
+from memories.views.lookups import found, memories_of, memory_or_404
+from memories.views.paging import page_of
+
+PAGE_SIZE = 10
+MOST_ERASED = 50
+
+
+@profile_page
+def detail(request: Request, by: Actor, number: int) -> HttpResponse:
+    memory = memory_or_404(by, number)
+    quotes = memory.evidence.visible_to(by.user).select_related("turn").defer("turn__text")
+    recalls = memory.recalls.visible_to(by.user).defer("trace", "told").order_by("-pk")
+    prompted = by.user.conversations.filter(section__memories=memory).order_by("-active_at")
+    context = {
+        "memory": memory,
+        "quotes": page_of(request, quotes, PAGE_SIZE, "quotes"),
+        "history": page_of(request, memory.revisions.select_related("user"), PAGE_SIZE, "history"),
+        "recalls": page_of(request, recalls, PAGE_SIZE, "recalls"),
+        "prompted": page_of(request, prompted, PAGE_SIZE, "prompts") if memory.always_on else None,
+        "successors": memory.proposals.open_to(by.user)
+        .filter(intent=Intent.REPLACE)
+        .exclude(state=State.REJECTED),
+        "workspaces": dict(by.profile.workspaces.values_list("pk", "name")),
+    }
+    return render(request, "memories/detail.html", context)
+
+
+@profile_page
+def add(request: Request, by: Actor) -> HttpResponse:
+    by.require_editor()
+    if request.method != "POST":
+        workspace = request.GET.get("workspace")
+        form = MemoryForm(by=by, initial={"kind": Kind.PROJECT, "workspace": workspace} if workspace else {})
+        return render(request, "memories/form.html", {"form": form})
+    with writing(by) as change:
+        memory, outcome = actions.remember(by=by, **MemoryForm(request.POST, by=by).values())
+    if outcome == Outcome.EXISTS:
+        notify(request, _("That is already saved as #%(number)d.") % {"number": memory.number})
+    else:
+        notify(request, describe_save(memory), undo=[change.revision])
+    return changed(request)
+
+
+@profile_page
+def edit(request: Request, by: Actor, number: int) -> HttpResponse:
+    by.require_editor()
+    memory = memory_or_404(by, number)
+    if request.method != "POST":
+        return render(request, "memories/form.html", {"form": MemoryForm(by=by, memory=memory)})
+    changes = MemoryForm(request.POST, by=by, memory=memory).changes()
+    with writing(by) as change:
+        memory = actions.edit(memory, by=by, **changes).memory
+    notify(request, describe_save(memory), undo=[change.revision] if changes else [])
+    return changed(request)
+
+
+@profile_page
+@require_POST
+def revert(request: Request, by: Actor, number: int, pk: int) -> HttpResponse:
+    entry = found(memory_or_404(by, number).revisions.all(), pk=pk)
+    with writing(by) as change:
+        undoing.revert(entry, by=by)
+    notify(
+        request, _("#%(number)d has its earlier wording again.") % {"number": number}, undo=[change.revision]
+    )
+    return changed(request)
+
+
+@profile_page
+def erase(request: Request, by: Actor) -> HttpResponse:
+    """GET says what erasing would remove and what it cannot reach. POST does it."""
+    by.require_editor()
+    numbers = numbers_in(request.GET.getlist("number"))
+    memories = list(memories_of(by).filter(number__in=numbers, state=State.TRASHED).order_by("number"))
+    if not 0 < len(memories) <= MOST_ERASED:
+        raise Invalid(_("Select 1 to %(limit)d memories in the trash.") % {"limit": MOST_ERASED})
+    if request.method != "POST":
+        plans = [erasing.plan(memory, by=by) for memory in memories]
+        turns = reduce(or_, (plan.source_turns for plan in plans)).count()
+        context = {"memories": memories, "turns": turns, "out_of_reach": plans[0].out_of_reach}
+        return render(request, "memories/erase.html", context)
+    # Newest first, since erasing a memory takes the later proposals to edit it along.
+    for memory in reversed(memories):
+        erasing.erase(memory, by=by, with_turns="with_turns" in request.POST)
+    message = ngettext("Erased %(count)d memory.", "Erased %(count)d memories.", len(memories))
+    notify(request, message % {"count": len(memories)})
+    return go(request, page_url(by, "memories") + "?state=trashed")
+
+
+def describe_save(memory: Memory) -> str:
+    values = {"number": memory.number, "scope": scope_of(memory)}
+    if memory.sensitive:
+        return _("Saved #%(number)d as sensitive: secrets in it are masked, and no agent sees it.") % values
+    return _("Saved #%(number)d. %(scope)s") % values
+
+
+def scope_of(memory: Memory) -> str:
+    """Where it applies, as a sentence."""
+    if memory.workspace:
+        always = _("Always on in %(workspace)s.")
+        sentence = always if memory.pinned else _("Comes up when relevant, only in %(workspace)s.")
+        return sentence % {"workspace": memory.workspace.name}
+    return {
+        Kind.GLOBAL: _("Always on, in every conversation."),
+        Kind.PERSONA: _("Always on, in your conversations only."),
+        Kind.GENERAL: _("Comes up when relevant, in any workspace."),
+        Kind.EPHEMERAL: _("Comes up only in the conversation that it was saved from."),
+    }[Kind(memory.kind)]

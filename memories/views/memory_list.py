@@ -1,0 +1,66 @@
+"""The list of memories, and the tidy-up view of near-duplicates."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from memories import actions, search
+from memories.actors import Actor
+from memories.history import writing
+from memories.models import Memory
+from memories.views.base import Request, changed, cleaned, notify, profile_page
+from memories.views.forms import FilterForm
+from memories.views.lookups import memories_of, memory_or_404
+from memories.views.paging import count_of, page_of
+
+PAGE_SIZE = 30
+RELATED = 8
+PAIRS = 20
+TABS = [("state", "trashed", "trash"), ("used", "never", "unused"), ("expiry", "expired", "expired")]
+
+
+@profile_page
+def listing(request: Request, by: Actor) -> HttpResponse:
+    filters = FilterForm(request.GET, by=by)
+    matching = filters.matching(memories_of(by).without_amendments())
+    page = page_of(request, matching.select_related("workspace").order_by("-number"), PAGE_SIZE)
+    given = cleaned(filters)
+    is_whole = not (page.next or page.previous)
+    context = {
+        "filters": filters,
+        "filtered": any(given.values()),
+        "query": given["q"],
+        "tab": next((tab for name, value, tab in TABS if given[name] == value), "all"),
+        "page": page,
+        "total": len(page.rows) if is_whole else count_of(matching),
+        "related": _related(by, filters, page.rows) if is_whole else [],
+    }
+    return render(request, "memories/list.html", context)
+
+
+@profile_page
+def duplicates(request: Request, by: Actor) -> HttpResponse:
+    pairs = search.near_duplicates(by.profile, by.user, limit=PAIRS)
+    return render(request, "memories/duplicates.html", {"pairs": pairs})
+
+
+@profile_page
+@require_POST
+def merge(request: Request, by: Actor, number: int, into: int) -> HttpResponse:
+    with writing(by) as change:
+        actions.merge(memory_or_404(by, number), into=memory_or_404(by, into), by=by)
+    message = _("Merged #%(number)d into #%(into)d.") % {"number": number, "into": into}
+    notify(request, message, undo=[change.revision])
+    return changed(request)
+
+
+def _related(by: Actor, filters: FilterForm, found: list[Memory]) -> list[Memory]:
+    """What recall's own ranking finds by meaning, tags and cues, beyond the literal matches."""
+    query = cleaned(filters)["q"]
+    if not query or query.startswith(("#", "＃")):
+        return []
+    ranked = search.ranked_numbers(by.profile, by.user, query, limit=PAGE_SIZE + RELATED)
+    numbers = set(ranked) - {memory.number for memory in found}
+    rows = filters.narrow(memories_of(by).without_amendments()).filter(number__in=numbers)
+    return sorted(rows.select_related("workspace"), key=lambda memory: ranked.index(memory.number))[:RELATED]

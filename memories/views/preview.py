@@ -1,0 +1,39 @@
+"""What DSH would get for a message, from the code that serves DSH and with no side effects."""
+
+import re
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memories import recall, remember_request, section
+from memories.actors import Actor
+from memories.conversations import Context
+from memories.places import Place
+from memories.text import storable
+from memories.views.base import Request, numbers_in, profile_page
+from memories.views.forms import workspace_choices
+from memories.views.lookups import chosen_workspace
+from memories.views.reasons import reasons
+
+MOST_NAMED = 20
+
+
+@profile_page
+def preview(request: Request, by: Actor) -> HttpResponse:
+    # The message comes by POST, since a URL would leave it in logs and in the browser's history.
+    given = request.POST if request.method == "POST" else request.GET
+    workspace = chosen_workspace(by, given["workspace"]) if given.get("workspace") else None
+    context = Context(by, Place(), workspace=workspace)
+    message = storable(request.POST.get("message", ""))
+    page: dict[str, Any] = {"context": context, "message": message, "about": given.get("about", "")}
+    if context.enabled:
+        page["section"] = prompt = section.compose(context.scope)
+        if message.strip():
+            about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
+            page["recall"] = answer = recall.preview(message, context, prompt=prompt, about=about)
+            page["reasons"] = reasons(answer.trace, by)
+            page["would_save"] = remember_request.parse(message)
+    if request.htmx:
+        return render(request, "preview/result.html", page)
+    return render(request, "preview/preview.html", page | {"workspaces": workspace_choices(by)})

@@ -1,0 +1,18 @@
+from typing import NamedTuple
+
+from memories import traces
+from memories.actors import Actor
+from memories.models import Memory
+from memories.views.lookups import memories_of
+
+
+class Reasons(NamedTuple):
+    overview: list[str]
+    rows: list[tuple[traces.Reason, Memory | None]]
+
+
+def reasons(trace: traces.Trace, by: Actor) -> Reasons:
+    """A trace in sentences, each with the memory that it is about."""
+    rows = traces.reasons(trace)
+    memories = {m.number: m for m in memories_of(by).filter(number__in=[row.number for row in rows])}
+    return Reasons(traces.overview(trace), [(row, memories.get(row.number)) for row in rows])

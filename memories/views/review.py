@@ -1,0 +1,134 @@
+"""The review queue. An action answers with one card at most, so its cost does not depend on the queue."""
+
+from functools import partial
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.html import format_html_join
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from memories import actions, review, search
+from memories.actors import Actor
+from memories.errors import Conflict, Invalid
+from memories.history import writing
+from memories.models import Kind, Memory, State
+from memories.models.memory import MemoryQuerySet
+from memories.scope import Scope
+from memories.views import bulk
+from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
+from memories.views.forms import MemoryForm, workspace_choices
+from memories.views.lookups import chosen_workspace, memories_of, memory_or_404, own_quotes, selected
+from memories.views.memory import describe_save
+
+PAGE_SIZE = 10
+QUOTES = 3
+KINDS = (Kind.PROJECT, Kind.GENERAL, Kind.GLOBAL, Kind.PERSONA)
+
+
+@profile_page
+def queue(request: Request, by: Actor) -> HttpResponse:
+    """Oldest first. With `after`, only the cards that follow, so that nothing on the page is disturbed."""
+    after = max([0, *numbers_in(request.GET.getlist("after"))])
+    context = _cards(by, memories_of(by).pending().filter(number__gt=after))
+    cards = context["cards"]
+    context["rest"] = {"after": cards[-1].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
+    if request.htmx and "after" in request.GET:
+        return render(request, "review/cards.html", context)
+    return render(request, "review/queue.html", context)
+
+
+@profile_page
+@require_POST
+def decide(request: Request, by: Actor, number: int) -> HttpResponse:
+    proposal = memory_or_404(by, number)
+    try:
+        _decide(request, by, [proposal])
+    except Conflict as conflict:
+        if memories_of(by).pending().contains(proposal):
+            raise
+        # Someone else was first. The card goes all the same.
+        notify(request, conflict.message)
+    return _card(request, by, proposal)
+
+
+@profile_page
+@require_POST
+def decide_many(request: Request, by: Actor) -> HttpResponse:
+    _decide(request, by, selected(request, by, memories_of(by).pending()))
+    return changed(request)
+
+
+@profile_page
+@require_POST
+def rescope(request: Request, by: Actor, number: int) -> HttpResponse:
+    proposal, kind = memory_or_404(by, number), request.POST.get("kind", "")
+    workspace = chosen_workspace(by, request.POST.get("workspace", "")) if kind == Kind.PROJECT else None
+    _save(request, by, proposal, {"kind": kind, "workspace": workspace})
+    return _card(request, by, proposal)
+
+
+@profile_page
+def edit(request: Request, by: Actor, number: int) -> HttpResponse:
+    by.require_editor()
+    proposal = memory_or_404(by, number)
+    if request.method != "POST":
+        context = {"form": MemoryForm(by=by, memory=proposal), "proposal": proposal}
+        return render(request, "memories/form.html", context)
+    changes = MemoryForm(request.POST, by=by, memory=proposal).changes()
+    if "decision" in request.POST:
+        _decide(request, by, [proposal], **changes)
+    else:
+        _save(request, by, proposal, changes)
+    return _card(request, by, proposal)
+
+
+@profile_page
+def similar(request: Request, by: Actor, number: int) -> HttpResponse:
+    """A card asks for these when it scrolls into view."""
+    proposal = memory_or_404(by, number)
+    scope = Scope(by.profile, by.user, proposal.workspace_id, proposal.conversation_id)
+    shown = [proposal.number, *([proposal.target.number] if proposal.target else [])]
+    return render(
+        request, "review/similar.html", {"matches": search.similar(scope, proposal.text, exclude=shown)}
+    )
+
+
+def _decide(request: Request, by: Actor, proposals: list[Memory], /, **changes: Any) -> None:
+    decision = request.POST.get("decision")
+    if decision == "reject":
+        bulk.apply(request, by, partial(review.reject, by=by), proposals, _("Rejected: %(which)s."))
+    elif decision in ("accept", "keep-both"):
+        approve = partial(review.approve, by=by, keep_both=decision == "keep-both", **changes)
+        bulk.apply(request, by, approve, proposals, _("Accepted: %(which)s."))
+    else:
+        raise Invalid(_("Choose what to do."))
+
+
+def _save(request: Request, by: Actor, proposal: Memory, changes: dict[str, Any]) -> None:
+    with writing(by) as change:
+        if change.reload(proposal).state != State.PENDING:
+            raise Conflict(_("#%(number)d has already been reviewed.") % {"number": proposal.number})
+        proposal = actions.edit(proposal, by=by, **changes).memory
+    notify(request, describe_save(proposal), undo=[change.revision] if changes else [])
+
+
+def _card(request: Request, by: Actor, proposal: Memory) -> HttpResponse:
+    """The card as it is now, which is nothing once the proposal is decided."""
+    if not request.htmx:
+        return go(request, page_url(by, "review"))
+    return render(request, "review/cards.html", _cards(by, memories_of(by).pending().filter(pk=proposal.pk)))
+
+
+def _cards(by: Actor, proposals: MemoryQuerySet) -> dict[str, Any]:
+    rows = proposals.select_related("workspace", "target", "conversation__workspace").order_by("number")
+    cards = list(rows.prefetch_related(own_quotes(by, QUOTES))[:PAGE_SIZE])
+    for card in cards:
+        # A shared memory can become another member's private one while a proposal about it waits.
+        if card.target and card.target.owner_id not in (None, by.user.pk):
+            card.target = None
+    # Every card has the same menu, so it is rendered once.
+    choices = workspace_choices(by) if cards else []
+    options = format_html_join("", '<option value="{}">{}</option>', choices)
+    return {"cards": cards, "kinds": KINDS, "workspaces": dict(choices), "workspace_options": options}

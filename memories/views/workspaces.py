@@ -1,0 +1,72 @@
+from django.db.models import Count, Max
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from memories import workspaces
+from memories.actors import Actor
+from memories.fields import LinesField
+from memories.models import Memory
+from memories.models.memory import IN_USE
+from memories.text import storable
+from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
+from memories.views.forms import workspace_choices
+from memories.views.lookups import chosen_workspace, found
+from memories.views.paging import count_of, page_of
+
+PAGE_SIZE = 30
+
+
+@profile_page
+def listing(request: Request, by: Actor) -> HttpResponse:
+    if request.method == "POST":
+        workspace = workspaces.create(request.POST.get("name", ""), by=by)
+        return go(request, page_url(by, "workspace", workspace.pk))
+    page = page_of(request, by.profile.workspaces.prefetch_related("keys"), PAGE_SIZE)
+    in_use = Memory.objects.filter(workspace__in=page.rows, state__in=IN_USE)
+    counts = dict(in_use.values_list("workspace").annotate(Count("pk")))
+    own = by.profile.conversations.filter(user=by.user, workspace__in=page.rows)
+    active = dict(own.values_list("workspace").annotate(Max("active_at")))
+    rows = [(workspace, counts.get(workspace.pk, 0), active.get(workspace.pk)) for workspace in page.rows]
+    return render(request, "workspaces/list.html", {"page": page, "rows": rows})
+
+
+@profile_page
+def detail(request: Request, by: Actor, pk: int) -> HttpResponse:
+    workspace = found(by.profile.workspaces.all(), pk=pk)
+    if request.method == "POST":
+        name, aliases = (
+            request.POST.get("name", ""),
+            LinesField().clean(storable(request.POST.get("aliases", ""))),
+        )
+        workspaces.edit(workspace, by=by, name=name, aliases=aliases, enabled="enabled" in request.POST)
+        notify(request, _("Saved."))
+        return go(request, request.path)
+    context = {
+        "workspace": workspace,
+        "keys": list(workspace.keys.order_by("value")),
+        "others": [choice for choice in workspace_choices(by) if choice[0] != pk],
+        "count": count_of(workspace.memories.filter(state__in=IN_USE)),
+    }
+    return render(request, "workspaces/detail.html", context)
+
+
+@profile_page
+@require_POST
+def merge(request: Request, by: Actor, pk: int) -> HttpResponse:
+    workspace = found(by.profile.workspaces.all(), pk=pk)
+    into = workspaces.merge(workspace, into=chosen_workspace(by, request.POST.get("into", ""), "into"), by=by)
+    notify(request, _("Merged %(workspace)s into %(into)s.") % {"workspace": workspace, "into": into})
+    return go(request, page_url(by, "workspace", into.pk))
+
+
+@profile_page
+@require_POST
+def split(request: Request, by: Actor, pk: int) -> HttpResponse:
+    workspace = found(by.profile.workspaces.all(), pk=pk)
+    keys = list(workspace.keys.filter(pk__in=numbers_in(request.POST.getlist("keys"))))
+    new = workspaces.split(workspace, keys, name=request.POST.get("name", ""), by=by)
+    message = _("Split off %(new)s. The memories stay in %(workspace)s until you move them.")
+    notify(request, message % {"new": new, "workspace": workspace})
+    return go(request, page_url(by, "workspace", new.pk))

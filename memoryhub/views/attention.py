@@ -1,0 +1,74 @@
+"""What the overview asks a person to look at."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.db.models import Max
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from memories.actors import Actor
+from memories.embedding import Status
+from memories.models import Job, Section
+from memories.text import byte_size
+from memories.views.base import page_url
+from memories.views.lookups import memories_of
+from memoryhub.serving import health
+from refine import automatic, errors, spending
+
+NEARLY_FULL = 0.8
+RECENT = timedelta(days=3)
+
+
+class Item(NamedTuple):
+    text: str
+    link: str = ""
+    url: str = ""
+
+
+def items(by: Actor, prompt: Section, semantic: Status) -> Iterator[Item]:
+    if waiting := memories_of(by).pending().count():
+        text = ngettext(
+            "%(count)d proposal waits for review.", "%(count)d proposals wait for review.", waiting
+        )
+        yield Item(text % {"count": waiting}, _("Review"), page_url(by, "review"))
+    yield from _background_work(by)
+    if semantic.error:
+        yield Item(semantic.detail)
+    yield from _budgets(by, prompt)
+
+
+def _background_work(by: Actor) -> Iterator[Item]:
+    if not health.worker().running:
+        yield Item(_("The background worker is not responding, so jobs wait. Run “memoryhub restart”."))
+    if stall := automatic.stall(by):
+        text = _("Distillation is held up. %(reason)s") % {"reason": stall.message}
+        yield Item(text, _("Review"), page_url(by, "review"))
+    # A failure stops mattering once the same task has run again.
+    jobs = by.profile.jobs.filter(user=by.user, long=True)
+    latest = jobs.values("task").annotate(last=Max("pk")).values("last")
+    for job in jobs.filter(pk__in=latest, state=Job.State.FAILED, finished_at__gt=timezone.now() - RECENT):
+        if not (stall and stall.code == job.error_code):
+            yield Item(_("A background run failed. %(reason)s") % {"reason": errors.explain(job)})
+
+
+def _budgets(by: Actor, prompt: Section) -> Iterator[Item]:
+    profile = by.profile
+    always_on = (_("Always on"), page_url(by, "memories") + "?kind=always")
+    used = sum(byte_size(line) + 1 for _number, line in prompt.parts["always_on"])
+    if left_out := prompt.parts["left_out"]:
+        text = ngettext(
+            "%(count)d always-on memory does not fit its budget, and comes up only when relevant.",
+            "%(count)d always-on memories do not fit their budget, and come up only when relevant.",
+            left_out,
+        )
+        yield Item(text % {"count": left_out}, *always_on)
+    elif used and used >= NEARLY_FULL * profile.always_on_bytes:
+        text = _("Always-on memories fill %(percent)d%% of their budget.")
+        yield Item(text % {"percent": 100 * used / profile.always_on_bytes}, *always_on)
+    if (spent := spending.today(profile)) and spent >= NEARLY_FULL * profile.daily_token_cap:
+        text = _("Model calls have used %(spent)s of today's %(cap)s tokens.")
+        figures = {"spent": f"{spent:,}", "cap": f"{profile.daily_token_cap:,}"}
+        yield Item(text % figures, _("Settings"), page_url(by, "settings"))
