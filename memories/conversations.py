@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,6 +13,7 @@ from memories.errors import NotFound
 from memories.history import Change, locked
 from memories.models import Conversation, Evidence, Kind, Revision, State, Workspace
 from memories.places import Place, folder_key
+from memories.prepared import prepared
 from memories.scope import Scope
 
 
@@ -104,11 +106,16 @@ def delete(conversation: Conversation, *, by: Actor) -> None:
         conversation.delete()
 
 
+@prepared
+def _with_session(profile_id: int, user_id: int, session: str) -> QuerySet[Conversation]:
+    same_id = Conversation.objects.filter(profile=profile_id, user=user_id, session=session)
+    return same_id.select_related("workspace", "section").defer("section__parts")
+
+
 def _stored(by: Actor, session: str, created_at: int = 0, cwd: str = "") -> Conversation | None:
     if not session:
         return None
-    same_id = by.profile.conversations.filter(user=by.user, session=session)
-    rows = same_id.select_related("workspace", "section").defer("section__parts")
+    rows = _with_session(by.profile.pk, by.user.pk, session)
     candidates = [conversation for conversation in rows if _may_be(conversation, created_at, cwd)]
     return max(
         candidates, key=lambda found: (found.session_created == created_at != 0, found.pk), default=None

@@ -1,12 +1,14 @@
 """What has changed since a conversation's model was told, in words for that model."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memories import framing, section, stamps
-from memories.models import Kind, Memory, Section, State
+from memories.models import Kind, Memory, PersonaFile, Revision, Section, State, Tombstone
+from memories.prepared import prepared
 from memories.scope import Scope
 from memories.section_store import HEADINGS
 from memories.stamps import Told
@@ -61,7 +63,7 @@ def since(told: Told, prompt: Section | None, scope: Scope) -> Notices:
 
 
 def _changed_files(notices: Notices, told: Told, scope: Scope, revision: int) -> None:
-    for file in scope.profile.persona_files.filter(revision__gt=revision):
+    for file in _files_after(scope.profile.pk, revision):
         stamp, heading = stamps.of_text(file.text), HEADINGS[file.name]
         if stamp == told.get(file.name, stamps.WITHDRAWN):
             continue
@@ -79,14 +81,12 @@ def _changed_memories(
     numbers = list(known)[-NUMBERS_PER_QUERY:]
     if not numbers:
         return
-    rows = scope.profile.memories.filter(number__in=numbers).select_related("workspace")
-    for memory in rows.filter(Q(revision__gt=revision) | Q(expires_at__lte=timezone.now())):
+    for memory in _changed_or_expired(scope.profile.pk, numbers, revision, timezone.now()):
         stamp = known[memory.number]
         in_prompt = prompt is not None and prompt.told.get(str(memory.number)) == stamp
         _compare(notices, memory, stamp, scope, in_prompt=in_prompt)
     if scope.profile.revision > revision:
-        erased = scope.profile.tombstones.filter(revision__gt=revision, number__in=numbers)
-        for number in erased.values_list("number", flat=True):
+        for number in _erased(scope.profile.pk, numbers, revision):
             if known[number] != stamps.WITHDRAWN:
                 notices.withdraw(number)
 
@@ -117,5 +117,29 @@ def _is_here(memory: Memory, scope: Scope) -> bool:
 
 
 def _always_on_changed(scope: Scope, revision: int) -> bool:
-    changes = scope.profile.revisions.filter(always_on=True, number__gt=revision)
-    return scope.profile.revision > revision and changes.exists()
+    return scope.profile.revision > revision and bool(_always_on_change(scope.profile.pk, revision))
+
+
+@prepared
+def _always_on_change(profile_id: int, revision: int) -> QuerySet[Revision, int]:
+    changes = Revision.objects.filter(profile=profile_id, always_on=True, number__gt=revision)
+    return changes.order_by().values_list("number", flat=True)[:1]
+
+
+@prepared
+def _files_after(profile_id: int, revision: int) -> QuerySet[PersonaFile]:
+    return PersonaFile.objects.filter(profile=profile_id, revision__gt=revision)
+
+
+@prepared
+def _changed_or_expired(
+    profile_id: int, numbers: list[int], revision: int, now: datetime
+) -> QuerySet[Memory]:
+    rows = Memory.objects.filter(profile=profile_id, number__in=numbers).select_related("workspace")
+    return rows.filter(Q(revision__gt=revision) | Q(expires_at__lte=now))
+
+
+@prepared
+def _erased(profile_id: int, numbers: list[int], revision: int) -> QuerySet[Tombstone, int]:
+    erased = Tombstone.objects.filter(profile=profile_id, revision__gt=revision, number__in=numbers)
+    return erased.values_list("number", flat=True)

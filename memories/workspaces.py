@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from memories import limits, section_store
@@ -10,6 +11,7 @@ from memories.errors import Conflict, Invalid, NotFound
 from memories.history import BATCH, Change, locked, writing
 from memories.models import Revision, Workspace, WorkspaceKey
 from memories.places import Place, Project, folder_key, identify
+from memories.prepared import prepared
 from memories.text import storable
 from memories.validation import clean_line
 
@@ -126,8 +128,12 @@ def split(workspace: Workspace, keys: Sequence[WorkspaceKey], *, name: str, by: 
 
 def _known_keys(project: Project, by: Actor) -> dict[str, WorkspaceKey]:
     values = [*project.folders, project.remote, project.cwd]
-    keys = WorkspaceKey.objects.filter(profile=by.profile, value__in=values).select_related("workspace")
-    return {key.value: key for key in keys}
+    return {key.value: key for key in _keys(by.profile.pk, values)}
+
+
+@prepared
+def _keys(profile_id: int, values: list[str]) -> QuerySet[WorkspaceKey]:
+    return WorkspaceKey.objects.filter(profile=profile_id, value__in=values).select_related("workspace")
 
 
 def _choose(project: Project, known: dict[str, WorkspaceKey], by: Actor) -> Workspace | None:

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
 from django.db import models
@@ -77,8 +78,8 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
     def expired(self) -> Self:
         return self.filter(expires_at__lte=timezone.now())
 
-    def injectable(self) -> Self:
-        unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    def injectable(self, now: datetime | None = None) -> Self:
+        unexpired = Q(expires_at=None) | Q(expires_at__gt=now or timezone.now())
         return self.filter(unexpired, state__in=IN_USE, sensitive=False)
 
     def placed_in(self, scope: "Scope") -> Self:
@@ -93,9 +94,9 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
             here |= Q(kind=Kind.EPHEMERAL, conversation=scope.conversation_id)
         return self.filter(here, Q(owner=None) | Q(owner=scope.user), profile=scope.profile)
 
-    def within(self, scope: "Scope") -> Self:
+    def within(self, scope: "Scope", now: datetime | None = None) -> Self:
         """Everything that may reach an agent in this scope."""
-        return self.placed_in(scope).injectable()
+        return self.placed_in(scope).injectable(now)
 
 
 class Memory(models.Model):
