@@ -56,7 +56,9 @@ class Finder:
         if not votes:
             held = [self.holding[key] for key in sorted(clause.keys) if key in self.holding]
             return min(held, key=len, default=[])[:SHORTLIST]
-        return sorted(sorted(votes, key=votes.__getitem__, reverse=True)[:SHORTLIST])
+        enough = max(votes.values()) / 3
+        likely = [position for position, vote in votes.items() if vote >= enough]
+        return sorted(sorted(likely, key=votes.__getitem__, reverse=True)[:SHORTLIST])
 
 
 class Alignment:
@@ -173,7 +175,9 @@ class Alignment:
         score = shared / self.weight(clause.keys) + shared / self.weight(other.keys)
         around, other_around = self.context(clause), self.context(other)
         score += 1.2 * len(around & other_around) / len(around | other_around)
-        return score + 0.05 * (bool(clause.negations) == bool(other.negations))
+        if bool(clause.negations) == bool(other.negations):
+            score += 0.6 if clause.keys == other.keys else 0.05
+        return score
 
     def match(self, parts: Sequence[Part]) -> dict[Clause, Part]:
         """The likeliest of these parts for each clause that shares a word with any."""

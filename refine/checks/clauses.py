@@ -1,12 +1,12 @@
 """Text cut into clauses. The draft and the candidate's lines are cut in the same way."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from refine.checks.forces import NEGATIONS, Force
 from refine.checks.tokens import HAN, Kind, Token, folded, tokenize
-from refine.checks.vocabulary import NEGATIONS, Force
 
 _CODE_SPAN = r"(?P<code>`[^`]{1,300}`)"
 _SENTENCE_END = re.compile(rf"{_CODE_SPAN}|[。！？；]|[!?;](?=\s|$|[{HAN}])|(?<!\.[.ge])(?<!etc)\.(?=\s|$)")
@@ -23,6 +23,8 @@ _CLAUSE_END = re.compile(
 _ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
 _INTERJECTION = re.compile(r"(?:(?:and|but|oh) )?(?:no|okay|fine|alright)|不|不对|不是", re.IGNORECASE)
 LONGEST_LIST_ITEM = 4
+LONGEST_CLAUSE = 400
+# How many clauses to either side belong to a clause's surroundings.
 REACH = 6
 MOST_NEGATIONS = 20
 
@@ -91,11 +93,22 @@ def _cut(text: str, ends: re.Pattern[str]) -> list[tuple[int, int]]:
     return [*spans, (start, len(text))]
 
 
+def _bounded(sentence: str) -> Iterator[tuple[int, int]]:
+    """The clauses' spans. Some checks are quadratic in a clause, so an endless one is cut at a space."""
+    for start, end in _cut(sentence, _CLAUSE_END):
+        while end - start > LONGEST_CLAUSE:
+            limit = start + LONGEST_CLAUSE
+            edge = space if (space := sentence.rfind(" ", start + 1, limit)) > 0 else limit
+            yield start, edge
+            start = edge
+        yield start, end
+
+
 def _clauses(sentence: str) -> list[Clause]:
     """A piece with force but no content, such as "where possible", joins the clause beside it."""
     found: list[tuple[int, int, list[Token]]] = []
     waiting = None
-    for start, end in _cut(sentence, _CLAUSE_END):
+    for start, end in _bounded(sentence):
         tokens = tokenize(sentence[start:end].strip())
         if any(token.kind is not Kind.FORCE for token in tokens):
             found.append((start, end, tokens) if waiting is None else (waiting, end, []))
@@ -121,7 +134,8 @@ def split(line: str) -> list[Clause]:
 
 
 def _spread_negation(sentence: list[Clause]) -> None:
-    negation, items = None, []
+    negation = None
+    items: list[Clause] = []
     for clause in sentence:
         own = [token for key, token in clause.forces.items() if key in NEGATIONS]
         if own or (len(clause.content) > LONGEST_LIST_ITEM and not _ALTERNATIVE.match(clause.text)):

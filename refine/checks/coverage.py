@@ -19,7 +19,8 @@ GAP = 2
 # What people say about themselves, and their reasons, may stand in the overview instead.
 _BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b|我|因为", re.IGNORECASE)
 _PREAMBLE = re.compile(
-    r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+(?:rules|notes|preferences|background|context)\b"
+    r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+"
+    r"(?:rules|notes|preferences|background|context)\b"
     r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics)$"
     r"|^.{0,6}(?:[几两三四五][点条]|注意事项|规矩|约定|规范如下)$",
     re.IGNORECASE,

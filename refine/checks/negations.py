@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
 from refine.checks.clauses import Clause
+from refine.checks.forces import BOUNDS, FIRM, SOFT, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.tokens import Token
-from refine.checks.vocabulary import BOUNDS, FIRM, SOFT, Force
 
 # "Leave it untranslated" holds its own negation.
 _IMPLICIT = re.compile(
@@ -120,12 +120,13 @@ def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
         return
     origin = sources(part)
     known = [other.governed(negation) for other in origin for negation in other.negations]
+    leads = {_lead(other, negation) for other in origin for negation in other.negations}
     obliged = Force.MUST in source.forces and Force.MUST not in clause.forces
     for negation in clause.negations:
         governed = clause.governed(negation)
         if negation is clause.inherited or any(n.written == negation.written for n in source.negations):
             continue
-        if _is_copied(clause, negation, origin):
+        if _is_copied(clause, negation, origin) or (_lead(clause, negation) in leads and not obliged):
             continue
         is_known = not obliged and any(alignment.share(theirs, governed) > 0.6 for theirs in known)
         if not is_known and alignment.share(governed, source.keys) > (0.4 if negation.key in FIRM else 0.9):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from refine.checks import coverage, figures, names, negations, reversals, sheet, strength
 from refine.checks.alignment import Alignment
 from refine.checks.clauses import Clause
+from refine.checks.forces import FIRM, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.sheet import Line, Section, Sheet
 from refine.checks.tokens import Kind
-from refine.checks.vocabulary import FIRM, Force
 
 # What became of a clause of the draft, and what a part of the candidate has of its own.
 CLAUSE_CHECKS = (negations.of_clause, strength.of_clause, figures.of_clause, names.of_clause)
@@ -64,9 +64,9 @@ def _of_overview(alignment: Alignment) -> Iterator[Problem]:
     """The overview is in the model's own words, but it is adopted too, so its figures must be the user's."""
     for part in alignment.overview:
         for token in part.clause.content:
-            if token.kind is Kind.NUMBER and token.unit and not figures.is_in_draft(token, alignment):
-                if token.written[0].isdigit():
-                    yield Problem(Fault.NUMBER_ADDED, token.written, line=part.line)
+            is_measure = token.kind is Kind.NUMBER and token.unit and token.written[0].isdigit()
+            if is_measure and not figures.is_in_draft(token, alignment):
+                yield Problem(Fault.NUMBER_ADDED, token.written, line=part.line)
 
 
 def _of_structure(candidate: Sheet) -> Iterator[Problem]:

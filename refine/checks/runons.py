@@ -10,18 +10,22 @@ from refine.checks.tokens import Kind, Token
 # In words.
 SHORTEST_RUN = 5
 SHORTEST_PIECE = 2
-LONGEST_TOKENS = 400
 
 
 def _size(tokens: Sequence[Token]) -> float:
     return sum(token.size for token in tokens if token.kind is not Kind.FORCE)
 
 
+def _stands_alone(tokens: Sequence[Token]) -> bool:
+    has_force = any(token.kind is Kind.FORCE for token in tokens)
+    return _size(tokens) >= (SHORTEST_PIECE / 2 if has_force else SHORTEST_PIECE)
+
+
 def _seams(tokens: list[Token], parts: Sequence[Clause]) -> Iterator[int]:
     """The places in a clause at which one of the parts begins or ends in the same words."""
     matcher = SequenceMatcher(None, b=[token.key for token in tokens], autojunk=False)
     for part in parts:
-        matcher.set_seq1([token.key for token in part.tokens[:LONGEST_TOKENS]])
+        matcher.set_seq1([token.key for token in part.tokens])
         for in_part, at, size in matcher.get_matching_blocks():
             if size < 2:
                 continue
@@ -37,11 +41,11 @@ def _seams(tokens: list[Token], parts: Sequence[Clause]) -> Iterator[int]:
 def recut(clause: Clause, parts: Sequence[Clause]) -> list[str]:
     """The texts that a clause should be cut into, given the parts that were made from it."""
     tokens = clause.tokens
-    if len(parts) < 2 or len(tokens) > LONGEST_TOKENS or _size(tokens) < SHORTEST_RUN:
+    if len(parts) < 2 or _size(tokens) < SHORTEST_RUN:
         return [clause.text]
     cuts = [0]
     for seam in sorted(set(_seams(tokens, parts))):
-        if min(_size(tokens[cuts[-1] : seam]), _size(tokens[seam:])) >= SHORTEST_PIECE:
+        if _stands_alone(tokens[cuts[-1] : seam]) and _stands_alone(tokens[seam:]):
             cuts.append(seam)
     # Offsets count in the folded text, which differs in length only after the likes of "…".
     text = clause.text if len(clause.text) == len(clause.plain) else clause.plain

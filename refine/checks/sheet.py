@@ -37,8 +37,10 @@ LONGEST_HEADING = 80
 BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ x]\]\s)?|[•·－]\s*|[(（]?\d{1,3}(?:[.．](?!\d)|[)）、])\s*)?")
 _INFERENCE_MARK = re.compile(r"[*_]{0,2}(?:inferred|推[断斷])[*_]{0,2} ?[:：]", re.IGNORECASE)
 _NOTHING = re.compile(
-    r"\W*(?:(?:none|nothing|n/a|no (?:explicit )?(?:prohibitions?|limits|requirements)(?: (?:or|and) limits)?)"
-    r"(?: (?:were|was))?(?: (?:stated|specified|given|listed|mentioned|identified|provided))?(?: in the draft)?"
+    r"\W*(?:(?:none|nothing|n/a|no (?:explicit )?(?:prohibitions?|limits|requirements)"
+    r"(?: (?:or|and) limits)?)"
+    r"(?: (?:were|was))?(?: (?:stated|specified|given|listed|mentioned|identified|provided))?"
+    r"(?: in the draft)?"
     r"|[暂暫]?[无無](?:明[确確]的?)?(?:禁止\w{0,5})?|(?:原文|草稿|用[户戶])中?(?:未|[没沒]有)\w{2,12})?\W*",
     re.IGNORECASE,
 )

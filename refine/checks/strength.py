@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
 from refine.checks.clauses import Clause
+from refine.checks.forces import BOUNDS, FIRM, NEGATIONS, SOFT, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.tokens import Kind, Token
-from refine.checks.vocabulary import BOUNDS, FIRM, NEGATIONS, SOFT, Force
-
-LONGEST_CLAUSE = 200
 
 
 def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
@@ -73,7 +71,7 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
         return
     clause = part.clause
     strong = [word for word in source.forces.values() if word.key in (*FIRM, Force.MUST, Force.ONLY)]
-    for word in clause.tokens[:LONGEST_CLAUSE]:
+    for word in clause.tokens:
         if word.kind is Kind.FORCE and _softens(word, part, source, sources(part)):
             yield Problem(Fault.WEAKENED, (strong[0] if strong else word).written, source, part.line)
     if not part.carries and clause.keys == source.keys and {clause.bound, source.bound} == BOUNDS:

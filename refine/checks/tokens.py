@@ -9,7 +9,7 @@ from functools import lru_cache
 from memories.ranking.chinese import simplified
 from memories.ranking.english import stem
 from refine.checks import numbers, vocabulary
-from refine.checks.vocabulary import Force
+from refine.checks.forces import FORCES, Force
 
 HAN = "\u3400-\u9fff"
 
@@ -62,9 +62,9 @@ UNITS = _spellings(vocabulary.UNITS)
 SYNONYMS = {stem(word): stem(first) for word, first in _spellings(vocabulary.SYNONYMS).items()}
 
 _ENGLISH_FORCE = re.compile(
-    "|".join(rf"(?P<_{n}>{words})(?!'?[a-z0-9_])" for n, (_, words, _) in enumerate(vocabulary.FORCES)), re.I
+    "|".join(rf"(?P<_{n}>{words})(?!'?[a-z0-9_])" for n, (_, words, _) in enumerate(FORCES)), re.I
 )
-_CHINESE_FORCE = re.compile("|".join(f"(?P<_{n}>{w})" for n, (_, _, w) in enumerate(vocabulary.FORCES)))
+_CHINESE_FORCE = re.compile("|".join(f"(?P<_{n}>{w})" for n, (_, _, w) in enumerate(FORCES)))
 _CHINESE_NAMED = re.compile("|".join(word for word in NAMED if not word.isascii()))
 _CHINESE_SYNONYM = re.compile("|".join(word for word in SYNONYMS if len(word) > 1 and not word.isascii()))
 _CHINESE_STOP = re.compile(vocabulary.STOP_PHRASES)
@@ -112,7 +112,7 @@ def tokenize(clause: str) -> list[Token]:
 
 
 def _force(match: re.Match[str]) -> tuple[list[Token], int]:
-    force: Force | None = vocabulary.FORCES[int(str(match.lastgroup)[1:])][0]
+    force: Force | None = FORCES[int(str(match.lastgroup)[1:])][0]
     if force:
         return [Token(Kind.FORCE, force, match[0], match.start())], match.end()
     return ([] if match[0].isascii() else _characters(match[0], match.start())), match.end()

@@ -1,134 +1,32 @@
-"""The words that the checks know. Chinese is in simplified script, and English in lower case."""
-
-from enum import StrEnum
-
-
-class Force(StrEnum):
-    """What a word does to the rule around it."""
-
-    NEVER = "never"
-    FORBID = "forbid"
-    # A negation that may only describe: "if it is not there".
-    NOT = "not"
-    DISCOURAGE = "discourage"
-    NEEDLESS = "needless"
-    MUST = "must"
-    SHOULD = "should"
-    HEDGE = "hedge"
-    ALLOW = "allow"
-    ONLY = "only"
-    BELOW = "below"
-    ABOVE = "above"
-    EXCEPT = "except"
-
-
-FIRM = frozenset({Force.NEVER, Force.FORBID})
-NEGATIONS = FIRM | {Force.NOT, Force.DISCOURAGE, Force.NEEDLESS}
-SOFT = frozenset({Force.HEDGE, Force.ALLOW, Force.DISCOURAGE, Force.NEEDLESS})
-BOUNDS = frozenset({Force.BELOW, Force.ABOVE})
-
-# Tried in this order. None is for words that only look like a force word.
-FORCES: list[tuple[Force | None, str, str]] = [
-    (
-        None,
-        r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time"
-        r"|as far as \S+ (?:are |am )?concerned|to be (?:honest|clear|fair)|at the end of the day|i (?:mean|think)"
-        r"|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump|bear with me|long story short|by the way|first (?:off|of all)|one more|good luck|here goes|that said|in short|as always|no (?:worries|offen[cs]e)",
-        r"(?<!部)[特区级分识类个性告差辨错鉴判甄派国]别(?![用再把])|别[人的名处]|不[过错同断管论仅但然久少]|差不多|要不然?(?!要)|对不起"
-        r"|是不是|(?<![必需])要不要|能不能|有没有|行不行|不好意思|不得不|(?<=[行好对])不(?:$|啦)|无论|非常|未来|只[要是有](?=.{1,20}就)|[一两这那]只|只要|不只|许可证?"
-        r"|[给提的出条改]建议|以下(?=[几内是:])|可(?=[读用能靠见视选])(?!能|选)",
-    ),
-    (
-        Force.NEEDLESS,
-        r"(?:do(?:es)? ?n[o']?t|not) (?:need|have) to|need ?n[o']?t|no need|not (?:required|necessary)"
-        r"|needs? no|optional(?:ly)?|unnecessary",
-        r"不必(?!要)|无[需须]|不需要?|不一定|[可也]以不|没必要|不强制|不强求|可选(?![用择])|用不着",
-    ),
-    (
-        Force.DISCOURAGE,
-        r"avoid\w*|try not to|prefer not to|rather not|discouraged?|not recommended|minimi[sz]e|sparingly"
-        r"|should ?n[o']?t|rarely|(?:may|might) not want to",
-        r"(?:尽量|尽可能|最好|建议)(?:不要?|别|减?少|避免)|避免|不建议|不推荐|不宜|不太|不(?=喜欢)|少(?=[用写说加做改])|减少|慎用",
-    ),
-    (
-        Force.NEVER,
-        r"never|must ?n[o']?t|may not|under no circumstances|forbid\w*|prohibit\w*|banned|disallow\w*"
-        r"|not (?:allowed|permitted)|off.limits",
-        r"(?:绝对?|千万|永远|一定|坚决)(?:不(?![必需用])[要能许准得可]?|别)|严禁|禁止|不得|不允许|不许|(?<![拿说吃摸测算])不准(?!确)|切勿|杜绝",
-    ),
-    (
-        Force.FORBID,
-        r"do ?n[o']?t|can ?not|can'?t|no|nobody|nothing(?! but)|none|neither|stop(?= \w+ing)"
-        r"|refrain from|instead of|rather than|in place of",
-        r"不要|不能|不可以?|不应该?|不用|不行|而不是|而非|别|请?勿|禁用|拒绝",
-    ),
-    (
-        Force.NOT,
-        r"not|without|unable|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+|skip\w*(?= the)",
-        r"不|没有?|无法?|未|(?<!除)非",
-    ),
-    (
-        Force.MUST,
-        r"must|always|ha(?:ve|s) to|needs? to|required?|mandatory|make sure|ensure",
-        r"必须|一律|务必|一定要?|始终|总是|永远|须|确保",
-    ),
-    (Force.SHOULD, r"should|ought to", r"应该|应当"),
-    (
-        Force.HEDGE,
-        r"try(?:ing)? to|ideally|prefer\w*|(?:where|when|whenever|if) (?:possible|practical|convenient"
-        r"|feasible|appropriate|reasonable|you (?:can|like|want))|as (?:far|much) as possible|generally"
-        r"|usually|normally|typically|mostly|mainly|largely|primarily|occasionally|at your discretion|sometimes|often|consider|aim (?:to|for)|recommend\w*"
-        r"|in (?:general|most cases|principle)|(?:about|around|roughly|approximately)(?= \W?\d)|roughly"
-        r"|encouraged|best to|maybe|perhaps|might",
-        r"尽量|尽可能|最好|建议(?=.)|推荐(?=使?用)|优先(?!级)|一般|通常|原则上|酌情|视情况|适当|考虑|争取|尽力|大概|大约|左右|倾向于?|有空|偶尔|主要|基本上?|大体上?|方便的话|方便时|有条件|条件允许|可能的话|必要时|多数情况|大部分情况",
-    ),
-    (
-        Force.ALLOW,
-        r"may|can|could|allow(?:s|ed)?|permit(?:s|ted)?|feel free|fine|okay|alright|tolerable|acceptable|welcome to",
-        r"可以|允许|也行|都行|还[好行]|没问题(?!了|再|后)|随意|随便|(?<![即认许])可(?!能)",
-    ),
-    (
-        Force.ONLY,
-        r"only|sole(?:ly)?|exclusively|nothing but|(?:limit|restrict|confine)(?:ed)?(?=.{0,40} to )",
-        r"只[能许准有]?|仅限?|唯一|才",
-    ),
-    (
-        Force.BELOW,
-        r"at most|up to|max(?:imum)?|(?:less|fewer|shorter|smaller|lower) than|or (?:less|fewer|smaller|lower|shorter|below)|cap(?:ped)?"
-        r"|(?:under|below|within)(?= \W?\d| (?:an?|one|two|three|four|five|six|seven|eight|nine|ten|\w+t(?:y|een))\b)",
-        r"最[多长大高晚迟]|至多|上限|为限|以内|以下|之内|[小少低短]于|不[到足满](?= ?[\d一二两三四五六七八九十])|(?<=[时天钟秒周月字行页])内",
-    ),
-    (
-        Force.ABOVE,
-        r"at least|min(?:imum)?|(?:more|longer|larger|greater|higher|bigger) than|exceed\w*|or (?:more|higher|larger|longer|greater|above)"
-        r"|(?:over|above|beyond)(?= \W?\d| (?:an?|one|two|three|four|five|six|seven|eight|nine|ten|\w+t(?:y|een))\b)",
-        r"最[少短小低]|至少|起码|下限|以上|超[过出]?(?!时)|[大多高长]于",
-    ),
-    (
-        Force.EXCEPT,
-        r"unless|except\w*(?<!ions)|apart from|other than",
-        r"除非|除了|除外|例外|[以之]外|除(?=.{1,20}外)",
-    ),
-]
+"""The other words that the checks know. Chinese is in simplified script, and English in lower case."""
 
 # Words that carry no meaning of their own in an instruction, or that rewording adds and removes freely.
 STOP_WORDS = frozenset(
     """
-    a about actually again all already also am an and any anything anyway are as at basically be because
-    been being bit both btw but by cheers d did do does doing each either else etc even ever every everything
-    few for from get gets go goes going gonna got guess had has have having he hello her here hers hey hi him
-    his hmm honestly how however i if im in into is it its itself ive just keep kept kinda know let like ll
-    lol m make me mine my myself nor note of oh ok on once ones onto or our ours please pls plus plz re really
-    remember right s shall she so some something stay still stuff such thank thanks that the their theirs them then
-    there these they thing things this those though tho thx thats theres heres youre ill id fyi tbh ngl imo dude mate guys seriously literally obviously pretty quite simply sorry anyways yep yo erm couple to too u uh um up ur us use used user users uses
-    using ve very want wants was way we well were what whatever when whenever where whether which while who
-    whom whose why will with would yeah yes you your yours yourself agent assistant person
+    a about actually again agent all already also am an and any anything anyway anyways are as assistant at
+    basically be because been being bit both btw but by cheers couple d did do does doing dude each either
+    else erm etc even ever every everything few for from fyi get gets go goes going gonna got guess guys had
+    has have having he hello her here heres hers hey hi him his hmm honestly how however i id if ill im imo
+    in into is it its itself ive just keep kept kinda know let like literally ll lol m make mate me mine my
+    myself ngl nor note obviously of oh ok on once ones onto or our ours person please pls plus plz pretty
+    quite re really remember right s seriously shall she simply so some something sorry stay still stuff
+    such tbh thank thanks that thats the their theirs them then there theres these they thing things this
+    tho those though thx to too u uh um up ur us use used user users uses using ve very want wants was way
+    we well were what whatever when whenever where whether which while who whom whose why will with would
+    yeah yep yes yo you your youre yours yourself
     """.split()  # noqa: SIM905
 )
 STOP_CHARACTERS = frozenset(
-    "啥咱俺哎唉嘿诶哇噢喔嘞咯哟的地得了是在和与及或也都就还又吗呢吧啊呀哦嘛嗯哈啦呗额呃我你他她它们这那哪个些么什怎把被给让请很着之其要用应需将为对于以时等并且而但则如若该所有儿均到来去会"
+    "啥咱俺哎唉嘿诶哇噢喔嘞咯哟的地得了是在和与及或也都就还又吗呢吧啊呀哦嘛嗯哈啦呗额呃我你他她它们这"
+    "那哪个些么什怎把被给让请很着之其要用应需将为对于以时等并且而但则如若该所有儿均到来去会"
 )
-STOP_PHRASES = "用户|助手|要求|使用|采用|进行|统一|保持|如果|的话|时候|然后|另外|对了|谢谢|麻烦|记住|记得|注意|关于|这块|就行|就好|即可|因为|所以|其实|反正|一下|一点|一些|一起|一直|一样|一致|一切|一旦|万一|十分|情况下?|当然|怎么说|说实话|说白了|讲真|总之|总的来说|就是说|顺便说一句|顺便|话说|觉得|感觉|真的|有点|拜托|辛苦|家人们|谁懂|求求|救命|好了|好吧|大家|首先|其次|此外|同时|以及|或者|目前|务请|予以|加以|给予|内容|相关|任何|东西"
+STOP_PHRASES = (
+    "用户|助手|要求|使用|采用|进行|统一|保持|如果|的话|时候|然后|另外|对了|谢谢|麻烦|记住|记得|注意|关于"
+    "|这块|就行|就好|即可|因为|所以|其实|反正|一下|一点|一些|一起|一直|一样|一致|一切|一旦|万一|十分"
+    "|情况下?|当然|怎么说|说实话|说白了|讲真|总之|总的来说|就是说|顺便说一句|顺便|话说|觉得|感觉|真的"
+    "|有点|拜托|辛苦|[行好对]不$|家人们|谁懂|求求|救命|好了|好吧|大家|首先|其次|此外|同时|以及|或者|目前"
+    "|务请|予以|加以|给予|内容|相关|任何|东西"
+)
 
 # Each row holds everyday words that instructions use for one another. The dictionary knows rarer ones.
 SYNONYMS = """
@@ -206,7 +104,8 @@ OPPOSITES = """
     manual/manually/手动 automatic/automatically/自动
     absolute/绝对 relative/相对
     morning/上午/早上 afternoon/下午 evening/night/晚上 凌晨
-    microsecond/微秒 millisecond/毫秒 second/秒 minute/分钟 hourly/hour/小时 daily/day/天 weekly/week/周 monthly/month/月 yearly/year/年
+    microsecond/微秒 millisecond/毫秒 second/秒 minute/分钟
+    minute/分钟 hourly/hour/小时 daily/day/天 weekly/week/周 monthly/month/月 yearly/year/年
     staging/预发 production/prod/live/生产/线上 local/本地 dev/开发 测试
     read/读 write/写
     foreground/前台 background/后台
@@ -248,8 +147,9 @@ COMMANDS = frozenset(
 )
 
 SURNAMES = (
-    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏"
-    "付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严莫孔向常汤康易乔赖文欧"
+    "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋余杜叶程魏苏吕丁任"
+    "卢姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严莫"
+    "孔向常汤康易乔赖文欧"
 )
 
 # Each row holds spellings of one unit.

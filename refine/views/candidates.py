@@ -40,7 +40,7 @@ def _checked(candidate: Candidate) -> dict[str, Any]:
     from refine.checks import sheet
 
     read = sheet.read(candidate.text)
-    inferred = {line.number for line in read.inferences}
+    inferred = {line.number: line.text for line in read.inferences}
     return {
         "candidate": candidate,
         "problems": findings.sentences(candidate.report),
@@ -50,7 +50,7 @@ def _checked(candidate: Candidate) -> dict[str, Any]:
                 "number": number,
                 "text": row,
                 "heading": number in read.headings,
-                "inferred": number in inferred,
+                "inferred": inferred.get(number),
             }
             for number, row in enumerate(read.rows)
             if row.strip()

@@ -136,11 +136,12 @@ def test_from_draft_to_prompt_on_a_real_hub_while_a_distillation_runs(make_hub, 
     expect(editor).to_have_value(FAITHFUL.partition("\n\n## Inferred")[0])
     editor.fill("Typed since")
     panel.get_by_label(GUESSES[0]).uncheck()
-    with page.expect_event("dialog") as question:
-        press(page, "Adopt")
+    questions = []
+    page.once("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    press(page, "Adopt")
     adopted = FAITHFUL.replace(f"- {GUESSES[0]}\n", "")
-    question.value.accept()
     expect(editor).to_have_value(adopted)
+    assert questions == ["Replace the unsaved text in the editor?"]
     assert hub.run("persona") == ""
 
     press(page, "Save")

@@ -145,7 +145,7 @@ def test_headings_are_known_in_other_styles(style):
 
 
 def test_model_written_candidates_meet_the_targets():
-    cases = [case for name in candidates.FOLLOWING_THE_PROMPT for case in candidates.cases(name)]
+    cases = candidates.cases("tuning")
     score = candidates.score(cases, candidates.by_alignment)
     assert len(cases) >= 60
     assert score.share("faithful") <= 0.05

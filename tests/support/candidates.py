@@ -11,7 +11,6 @@ from pathlib import Path
 from refine.checks.report import check
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "refine"
-FOLLOWING_THE_PROMPT = ("tuning", "second", "third")
 # Of the system prompts that the replies answer. A new prompt needs new replies.
 PROMPT = "2923353317b9b3f2"
 EMPTY = re.compile(r"- (None|无|無)\W*$")

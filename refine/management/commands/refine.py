@@ -45,7 +45,8 @@ class Command(ProfileCommand):
             warnings += findings.sentences(candidate.report)
             warnings.append(
                 f"Problems: {len(warnings)}. Inferences: {candidate.report.inferred}. "
-                f"Version {candidate.variant} ({candidate.depth}), {candidate.model}, {candidate.seconds:.1f} s."
+                f"Version {candidate.variant} ({candidate.depth}), {candidate.model}, "
+                f"{candidate.seconds:.1f} s."
             )
         for warning in warnings:
             self.stderr.write(warning, style_func=str)
