@@ -79,7 +79,11 @@ def connected_homes() -> list[Path]:
 
 def disconnect(home: Path, only_profile: str = "") -> list[str]:
     installation = Installation(home)
-    names = [only_profile] if only_profile else ["", *homes.profile_names(home)]
+    names = (
+        [only_profile]
+        if only_profile
+        else ["", *installation.connection_paths(), *installation.profiles_with_row()]
+    )
     if not only_profile:
         names += [each.dsh_profile for each in connections.recorded() if Path(each.dsh_home) == home]
     lines: list[str] = []

@@ -13,7 +13,7 @@ from typing import Any
 from memories import masking, section
 from memoryhub import tools
 from memoryhub.dsh.connections import Connection
-from memoryhub.dsh.homes import patch_path
+from memoryhub.dsh.homes import patch_path, profile_names
 from memoryhub.dsh.patches import Entry, Patch
 from memoryhub.home import write_private
 
@@ -58,6 +58,13 @@ class Installation:
 
     def version(self) -> str:
         return str((self._read("generated.json") or {}).get("version", "unknown"))
+
+    def profiles_with_row(self) -> list[str]:
+        """By a look at the bytes, so that a damaged file which is none of our business stops nothing."""
+        paths = {name: patch_path(self.home, name) for name in profile_names(self.home)}
+        return [
+            name for name, path in paths.items() if path.exists() and ROW_ID.encode() in path.read_bytes()
+        ]
 
     def patch_with_row(self, dsh_profile: str) -> Patch:
         """Not yet saved."""

@@ -120,7 +120,8 @@ class Patch:
 
     def _parse(self, text: str) -> list[Entry]:
         try:
-            entries = _yaml().load(text)
+            # Like DSH, this supplies a missing last line break.
+            entries = _yaml().load(self._ended(text))
         except (YAMLError, RecursionError, ValueError) as error:
             mark = getattr(error, "problem_mark", None)
             where = f" at line {mark.line + 1}" if mark else ""

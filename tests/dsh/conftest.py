@@ -1,6 +1,5 @@
 """Tests share one hub and one DSH, since each takes seconds to start. Every test has a new profile."""
 
-import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -33,7 +32,6 @@ def owner(shared_owner):
 
 @pytest.fixture
 def dsh(shared_dsh, owner):
-    shutil.rmtree(shared_dsh.cwd / ".git", ignore_errors=True)
     shared_dsh.model.script.clear()
     return shared_dsh
 

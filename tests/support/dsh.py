@@ -134,16 +134,20 @@ class Dsh:
         self._harness = None
 
     def kill(self):
-        self._harness.client._proc.kill()
+        self.process.kill()
         self.stop()
 
     def restart(self):
         self.stop()
         return self.start()
 
-    def chat(self, session_id=None):
+    def chat(self, session_id=None, *, cwd=None):
         """A new conversation."""
-        return Chat(self, self._harness.start_session(session_id or uuid.uuid4().hex))
+        session_id = session_id or uuid.uuid4().hex
+        if cwd is None:
+            return Chat(self, self._harness.start_session(session_id))
+        self.window("create", session=session_id, cwd=str(cwd))
+        return self.resume(session_id)
 
     def resume(self, session_id):
         return Chat(self, self._harness.resume_session(session_id))
@@ -153,6 +157,10 @@ class Dsh:
         command = [*resolve_bundled_launch_args(), "--profile", "headless", "--patch", self._patch(), task]
         options = {"capture_output": True, "encoding": "utf-8", "stdin": subprocess.DEVNULL, "timeout": 180}
         return subprocess.run(command, env=os.environ | self.env, cwd=self.cwd, **options)
+
+    @property
+    def process(self):
+        return self._harness.client._proc
 
     @property
     def errors(self):

@@ -1,4 +1,4 @@
-// A DSH plugin that does what only DSH's window can: run a command, fork a session, approve a tool.
+// A DSH plugin that does what only DSH's window can: run a command, pick a folder, fork, approve a tool.
 
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
@@ -19,17 +19,20 @@ export function apply(ctx, { portFile }) {
       const signal = new AbortController().signal
       return (await ctx.commands.execute(ctx.agents.get(session), line, [], signal))?.result
     },
-    async fork({ session, child }) {
+    create: ({ session, cwd }) => create({ sessionId: session, meta: { cwd } }),
+    fork({ session, child }) {
       const { header, log } = ctx.agents.get(session).session
-      const handle = await ctx.agents.create({
-        sessionId: child,
-        seed: [...log],
-        inheritedEventCount: log.length,
-        meta: { cwd: header.cwd, parentSession: header.id, isSeeded: true },
-        agentOptions: ctx.get('agentDefaultModel').currentSelection(),
-      })
-      await handle.dispose()
+      const meta = { cwd: header.cwd, parentSession: header.id, isSeeded: true }
+      return create({ sessionId: child, seed: [...log], inheritedEventCount: log.length, meta })
     },
+  }
+
+  // It is closed again, for the SDK to resume.
+  async function create(options) {
+    const agentOptions = ctx.get('agentDefaultModel').currentSelection()
+    const handle = await ctx.agents.create({ ...options, agentOptions })
+    await ctx.get('sessions').flush(handle.agent.session)
+    await handle.dispose()
   }
 
   const server = createServer(async (request, response) => {

@@ -1,8 +1,8 @@
 // The /memory command. What it prints is for the user and never reaches the model.
 
+import { conversationOf } from './conversation.mjs'
 import { describe, TEXT } from './hub.mjs'
 import { runCommand } from './local.mjs'
-import { placeOf } from './place.mjs'
 
 const USAGE = 'Use /memory, /memory open or /memory project NAME.'
 const TIMEOUT_MS = 5_000
@@ -19,7 +19,7 @@ export function addCommand(ctx, hub) {
       async handler({ agent, rawInput }) {
         if (announcement) return { kind: 'error', text: announcement }
         try {
-          return await run(rawInput.trim(), placeOf(agent.session), hub)
+          return await run(rawInput.trim(), conversationOf(agent.session), hub)
         } catch (error) {
           return { kind: 'error', text: describe(error) }
         }
@@ -38,13 +38,17 @@ export function addCommand(ctx, hub) {
   }
 }
 
-async function run(input, place, hub) {
+async function run(input, conversation, hub) {
+  const { place } = conversation
   const ask = async (method, path, fields) => {
     const { text } = await hub.call(method, path, fields, TEXT, { timeoutMs: TIMEOUT_MS })
     return { kind: 'success', text }
   }
   const name = input.match(/^project\s+(.+)/s)?.[1]
-  if (name) return ask('PUT', '/conversation/workspace', { ...place, name })
+  if (name) {
+    conversation.typical = false
+    return ask('PUT', '/conversation/workspace', { ...place, name })
+  }
   if (input === 'open' && hub.connection) return open(hub.connection)
   if (input === '' || input === 'open') return ask('GET', '/conversation', place)
   return { kind: 'error', text: USAGE }

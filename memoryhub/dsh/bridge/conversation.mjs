@@ -19,6 +19,8 @@ class Conversation {
   #place
   // The system-prompt text that the model has: {id, text, standIn}.
   section
+  // Whether the hub's next section is the one that any new conversation in this folder would get.
+  typical = false
   // DSH's number for the turn under way.
   turn
   // Whether the hub wants this turn. Undefined when it could not be asked.

@@ -59,13 +59,15 @@ async function refresh(conversation, hub, signal) {
   if (signal?.aborted && !fresh) return
 
   let section = held
+  if (!held) conversation.typical = !place.parent && conversation.turn === 1
   if (fresh) {
     conversation.capture = hearSwitches(connection, place, fresh.capture, fresh.id !== NONE)
     if (!held?.standIn) section = { id: fresh.id, text: fresh.text }
     else if (fresh.id === NONE && held.text) section = { id: NONE, text: '' }
-    if (!held && !place.parent && conversation.turn === 1) cache.keepForFolder(section)
+    if (conversation.typical) cache.keepForFolder({ id: fresh.id, text: fresh.text })
     // Something was erased or switched off, and the folder's copy may hold it too.
     else if (held && section.text !== held.text) cache.dropForFolder()
+    conversation.typical = false
   } else if (!held) {
     const cached = hub.trouble?.status === 401 ? undefined : cache.forFolder()
     section = { id: NONE, text: '', ...cached, standIn: true }
@@ -84,13 +86,13 @@ class Cache {
   own() {
     const kept = readJson(this.file(this.place.session))
     // Session ids repeat.
-    return kept?.createdAt === this.place.created_at ? kept.section : undefined
+    return kept?.createdAt === this.place.created_at ? intact(kept.section) : undefined
   }
 
   /** A fork carries its parent's history, and so must carry the same prompt. */
   inherited() {
     const { parent, subagent } = this.place
-    return parent && !subagent ? readJson(this.file(parent))?.section : undefined
+    return parent && !subagent ? intact(readJson(this.file(parent))?.section) : undefined
   }
 
   keep(section, before) {
@@ -100,7 +102,7 @@ class Cache {
   }
 
   forFolder() {
-    return readJson(this.file())
+    return intact(readJson(this.file()))
   }
 
   keepForFolder(section) {
@@ -110,6 +112,10 @@ class Cache {
   dropForFolder() {
     remove(this.file())
   }
+}
+
+function intact(section) {
+  return typeof section?.id === 'string' && typeof section.text === 'string' ? section : undefined
 }
 
 async function prune({ sections_dir: folder }) {

@@ -93,7 +93,7 @@ class Command(ProfileCommand):
         if target.by is None:
             self.say(["To bring it along, upload it on the hub's Import page."])
             return False
-        if not asking.agrees("Import it now?", flag):
+        if not asking.agrees("Import it now, along with DSH's past conversations?", flag):
             self.say(["`memoryhub import` brings it in."])
             return False
         who = {"profile": target.profile, "user": target.by.user.username}

@@ -1,0 +1,84 @@
+"""The hub borrows DSH's model through the bridge."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.dsh import MODEL
+from tests.support.hub import wait_for
+
+ASK = """
+from refine import errors, llm
+try:
+    answer = llm.try_route(me).text
+except errors.ModelError as error:
+    answer = error.code
+answer
+"""
+
+
+@pytest.fixture
+def lender(owner, dsh):
+    """A DSH whose bridge has offered its model to the test's profile."""
+    wait_for(lambda: owner.do("me.profile.bridges.exists()"))
+    return dsh
+
+
+def test_a_turn_is_distilled_by_dshs_model_accepted_in_the_browser_and_recalled(owner, lender, new_page):
+    fact = "发布前要找青禾科技的周岚确认"
+    lender.chat().say(f"先改到这里。对了，{fact}，上次漏了。")
+    wait_for(owner.turns)
+    proposal = {"text": f"{fact}。", "kind": "project", "quote": fact, "tags": ["发布", "release"]}
+    lender.model.script.append(json.dumps({"memories": [proposal]}))
+
+    page = new_page()
+    page.goto(owner.hub.sign_in_link("--profile", owner.profile))
+    page.goto(f"{owner.hub.url}/p/{owner.profile}/review/")
+    page.get_by_role("button", name="Distil now").click()
+    card = page.get_by_role("article").filter(has_text=fact)
+    expect(card).to_be_visible(timeout=90_000)
+    borrowed = lender.model.requests[-1]
+    assert fact in borrowed.new and not borrowed.tools
+    assert "周岚" not in lender.chat().say("发布前要找谁确认？")
+
+    card.get_by_role("button", name="Accept").click()
+    wait_for(lambda: owner.memories()[0]["state"] == "active")
+    assert fact in lender.chat().say("发布前要找谁确认？").new
+
+
+def test_a_borrowed_call_uses_dshs_model_without_thinking_and_is_counted(owner, lender):
+    lender.model.script.append("Here I am.")
+    assert owner.do(ASK) == "Here I am."
+    body = lender.model.requests[-1].body
+    assert (body["model"], body["thinking"]) == (MODEL, {"type": "disabled"})
+    assert owner.do("me.profile.model_calls.get().tokens") == 100 + 20 + 7
+
+
+def test_the_providers_refusal_is_named(owner, lender):
+    lender.model.script.append(402)
+    assert owner.do(ASK) == "BALANCE"
+
+
+def test_a_slow_call_holds_up_neither_a_turn_nor_dshs_exit(owner, make_hub, make_dsh):
+    laptop = make_hub()
+    owner.profile = "lent"
+    laptop.run("connect", "--url", owner.hub.url, "--token", owner.hub.token("lent"), "--no-import")
+    dsh = make_dsh(laptop).start()
+    wait_for(lambda: owner.do("me.profile.bridges.exists()"))
+    released = threading.Event()
+    dsh.model.script.append(lambda request: released.wait(120) and "Too late.")
+
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(owner.do, ASK)
+        try:
+            wait_for(lambda: dsh.model.requests)
+            assert "hello" in dsh.chat().say("hello").new
+            process = dsh.process
+            dsh.stop()
+            assert process.returncode == 0
+            assert answer.result(120) != "Too late."
+        finally:
+            released.set()
