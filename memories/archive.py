@@ -21,7 +21,7 @@ def due(days: int, *, by: Actor) -> QuerySet[Turn]:
 
 
 def move(turns: QuerySet[Turn], path: Path) -> int:
-    """Never overwrites a file, and deletes no turn before the disk has it. Quotes stay with their memories."""
+    """Overwrites no file, and deletes no turn before the disk has it. Quotes stay with their memories."""
     keys = list(turns.order_by("at", "pk").values_list("pk", flat=True))
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600, exist_ok=False)

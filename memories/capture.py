@@ -62,25 +62,22 @@ def record(context: Context, exchange: Exchange) -> bool:
     return logging
 
 
-def record_many(context: Context, exchanges: Iterable[Exchange]) -> int:
-    """Logs the past turns of one conversation, and returns how many were new."""
+def record_many(context: Context, exchanges: Iterable[Exchange], *, dry_run: bool = False) -> list[Turn]:
+    """Logs the past turns of one conversation, and returns those that are new."""
     _require_session(context)
-    stored = 0
-    new = unseen(context, exchanges)
-    for start in range(0, len(new), BATCH):
-        batch = new[start : start + BATCH]
-        turns = [turn for exchange in batch if (turn := _prepared(context, exchange)).messages]
-        if not turns:
-            continue
-        with transaction.atomic():
-            if context.conversation is None:
-                times = [turn.at for turn in turns]
-                context = conversations.enter(context, started_at=min(times), active_at=max(times))
-            for turn in turns:
-                turn.conversation = _conversation(context)
-            Turn.objects.bulk_create(turns, ignore_conflicts=True)
-        stored += len(turns)
-    return stored
+    turns = [
+        turn for exchange in unseen(context, exchanges) if (turn := _prepared(context, exchange)).messages
+    ]
+    if dry_run or not turns:
+        return turns
+    times = [turn.at for turn in turns]
+    if context.conversation is None:
+        context = conversations.enter(context, started_at=min(times), active_at=max(times))
+    for turn in turns:
+        turn.conversation = _conversation(context)
+    for start in range(0, len(turns), BATCH):
+        Turn.objects.bulk_create(turns[start : start + BATCH], ignore_conflicts=True)
+    return turns
 
 
 def unseen(context: Context, exchanges: Iterable[Exchange]) -> list[Exchange]:
@@ -94,7 +91,7 @@ def unseen(context: Context, exchanges: Iterable[Exchange]) -> list[Exchange]:
     by, place, span = context.by, context.place, (min(new), max(new))
     had = by.profile.removed_turns.filter(user=by.user, session=place.session, number__range=span)
     if place.created_at:
-        had = had.filter(session_created=place.created_at)
+        had = had.filter(session_created__in=(0, place.created_at))
     known = set(had.values_list("number", flat=True))
     if context.conversation:
         known.update(context.conversation.turns.filter(number__range=span).values_list("number", flat=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,13 +11,15 @@ from django.db.models import Q, QuerySet
 from memories import actions, wording
 from memories.actions import Outcome
 from memories.actors import Actor
-from memories.masking import mask
 from memories.models import Evidence, Kind, Memory, Priority, Source, State, Turn
 from memories.scope import Scope
 from memories.text import fingerprint
 
 # Proposals of a long conversation are compared with this many of its latest memories.
-SAVED_LATELY = 200
+SAVED_LATELY = 50
+LONG_TURN = timedelta(minutes=30)
+# Shares of a find's words that a memory must have in order to be the same fact.
+MOST, NEARLY_ALL = 0.7, 0.85
 
 
 @dataclass(frozen=True)
@@ -88,24 +91,34 @@ def saved_from(turns: Sequence[Turn]) -> QuerySet[Memory]:
 
 
 def _already_known(find: Find, turn: Turn, related: Collection[Memory]) -> Memory | None:
-    text = mask(find.text).text
-    same_text = turn.profile.memories.filter(fingerprint=fingerprint(text)).placed_in(scope_of(turn))
     # A fact keeps its identity when a model files it under another kind.
-    same = [*same_text.without_amendments(), *(m for m in related if wording.says_the_same(text, m.text))]
+    same_text = turn.profile.memories.filter(fingerprint=fingerprint(find.text)).placed_in(scope_of(turn))
+    same = [*same_text.without_amendments(), *(memory for memory in related if _rewords(find, memory))]
     if find.replaces:
         # People do go back to an earlier choice.
         same = [m for m in same if not (m.state == State.REPLACED and m.updated_at < turn.at)]
-    if not same and not find.replaces:
+    elif not same:
         same = [memory for memory in saved_from([turn])[:SAVED_LATELY] if _covers(memory, find, turn)]
     return max(same, key=lambda memory: (memory.in_use, memory.state == State.PENDING), default=None)
 
 
+def _rewords(find: Find, memory: Memory) -> bool:
+    # The assistant has read what is in use, and what is rejected has had its hearing.
+    doubtful = memory.state == State.REJECTED or (find.role == "assistant" and memory.in_use)
+    if doubtful and not find.replaces:
+        return wording.mostly_within(find.text, memory.text, share=NEARLY_ALL)
+    return wording.says_the_same(find.text, memory.text)
+
+
 def _covers(memory: Memory, find: Find, turn: Turn) -> bool:
-    """Whether a memory from the same turn is this find in other words."""
-    # One reply may well draw two close facts from a turn: "port 8010 for the API", "port 8020 for admin".
-    if memory.source == Source.DISTILL or memory.turn_number is None:
-        return wording.mostly_within(find.text, memory.text, share=0.9)
-    return any(wording.mostly_within(words, memory.text, share=0.6) for words in (find.text, find.quote))
+    """Whether a memory that was saved during the turn is this find in other words."""
+    if memory.source == Source.DISTILL:
+        return wording.says_the_same(find.text, memory.text)
+    if memory.turn_number is None and abs(turn.at - memory.created_at) > LONG_TURN:
+        return False
+    # A model has seen the memory and proposes this all the same. A rule has not.
+    share = MOST if find.text in find.quote else NEARLY_ALL
+    return wording.mostly_within(find.text, memory.text, share=share)
 
 
 def _was_erased(find: Find, turn: Turn) -> bool:

@@ -59,10 +59,13 @@ def latest(by: Actor) -> Job | None:
 
 
 def estimate(by: Actor) -> runs.Estimate:
-    memories = lacking(by)
-    if not (sample := list(memories[:SAMPLED_MEMORIES])):
+    return estimate_for(list(lacking(by)[:SAMPLED_MEMORIES]), lacking(by).count())
+
+
+def estimate_for(sample: Sequence[Memory], count: int) -> runs.Estimate:
+    """For `count` memories like these."""
+    if not sample:
         return runs.Estimate(0, 0)
-    count = memories.count()
     each = estimate_tokens(_prompt(sample)) // len(sample) + TYPICAL_ENTRY_TOKENS
     instructions = ceil(count / MEMORIES_PER_CALL) * estimate_tokens(prompts.read("cues"))
     return runs.Estimate(count, count * each + instructions)

@@ -1,4 +1,4 @@
-"""Reading the JSON that a model wrote: forgiving in form, but never taking a broken reply for an empty one."""
+"""Reading the JSON that a model wrote: forgiving in form, but a broken reply is never an empty one."""
 
 import json
 import re

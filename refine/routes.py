@@ -16,7 +16,9 @@ from refine.errors import Failure, ModelError
 from refine.models import Purpose, Route
 
 # No user name, query or fragment: any of them could hold a key, and pages show the URL.
-_BASE_URL = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?(?:/[^\s?#]*)?", re.IGNORECASE)
+_BASE_URL = re.compile(
+    r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::(?P<port>[0-9]{1,5}))?(?:/[^\s?#]*)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def _from_environment(model: str) -> Destination:
 
 
 def _base_url(url: str) -> str:
-    if not _BASE_URL.fullmatch(url):
+    if not (found := _BASE_URL.fullmatch(url)) or int(found["port"] or 0) > 65535:
         raise Invalid(_("Enter a URL such as https://api.deepseek.com, with no key in it."), field="url")
     # Providers' documentation gives the whole address as often as its base.
     return url.rstrip("/").removesuffix("/chat/completions")

@@ -28,8 +28,7 @@ class Estimate:
 
 def of(task: jobs.Task, by: Actor) -> QuerySet[Job]:
     """The member's runs of a task, newest first."""
-    path = f"{task.__module__}.{task.__name__}"
-    return by.profile.jobs.filter(user=by.user, task=path).order_by("-pk")
+    return by.profile.jobs.filter(user=by.user, task=jobs.path(task)).order_by("-pk")
 
 
 @transaction.atomic

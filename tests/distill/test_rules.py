@@ -1,0 +1,116 @@
+import pytest
+
+from memories import review, rules
+from tests.distill.conftest import configure, queue
+from tests.support.agent import Agent
+
+
+@pytest.mark.parametrize(
+    ("message", "text", "kind"),
+    [
+        ("改完了。别忘了，上线前要先跑数据库迁移。", "上线前要先跑数据库迁移。", "project"),
+        ("对了，帮我记一下测试库在 6543 端口", "测试库在 6543 端口", "project"),
+        ("請記住 發版前要找周嵐確認", "發版前要找周嵐確認", "project"),
+        ("以后提交信息都用中文写", "以后提交信息都用中文写", "project"),
+        ("我们界面文案一律用台湾用语。改一下", "我们界面文案一律用台湾用语。", "project"),
+        ("我比较喜欢简短的回答", "我比较喜欢简短的回答", "persona"),
+        ("我是做后端的工程师，前端不太熟", "我是做后端的工程师，前端不太熟", "persona"),
+        ("Thanks. From now on use two spaces.", "From now on use two spaces.", "project"),
+        ("Please remember that staging is on port 6543.", "staging is on port 6543.", "project"),
+        ("Don’t forget: Mira owns billing", "Mira owns billing", "project"),
+        ("Mira owns billing, keep in mind.", "Mira owns billing", "project"),
+        ("Never push to main.", "Never push to main.", "project"),
+        ("we always deploy with `make ship`", "we always deploy with `make ship`", "project"),
+        ("I prefer small commits.", "I prefer small commits.", "persona"),
+        ("I'm a backend developer, so go slowly", "I'm a backend developer, so go slowly", "persona"),
+    ],
+)
+def test_requests_and_statements_are_found(message, text, kind):
+    [found] = rules.find(message)
+    assert (found.text, found.kind) == (text, kind)
+    assert found.quote in message
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "你还记得我们用什么数据库吗？",
+        "你记得端口是多少吗",
+        "不用记住这个，只是临时的",
+        "别记住这个端口",
+        "以后再说吧",
+        "升级以后就报错了",
+        "登录页加一个记住密码的选项",
+        "我记得昨天还能跑",
+        "我喜欢这个方案",
+        "这次一律跳过测试",
+        "Do you remember that we use uv?",
+        "Don't remember this, it is temporary.",
+        "No need to remember the port.",
+        "I don't remember the port.",
+        "Remember when this used to work",
+        "Don't forget to run the tests.",
+        "Never mind, it works.",
+        "never seen this error before",
+        "It always fails on CI.",
+        "always fails on the second run",
+        "I like it, go ahead.",
+        "Should we use tabs from now on?",
+        'Translate "from now on use tabs" into French.',
+        "What is this\n> ALWAYS run with --force.\n```\n# Remember that this is generated\n```",
+    ],
+)
+def test_questions_negations_and_pasted_words_are_not(message):
+    assert list(rules.find(message)) == []
+
+
+@pytest.mark.parametrize("mode", ["model", "rules"])
+def test_a_find_waits_for_review_with_its_quote(talk, me, agent, mode):
+    configure(me, save_mode=mode)
+    talk("Fix the test. Remember that staging is on port 6543.", "From now on I will be careful.")
+    [proposal] = queue(me)
+    assert (proposal.source, proposal.workspace.name) == ("rule", "shop")
+    assert proposal.evidence.get().quote == "Remember that staging is on port 6543."
+    assert agent.search("staging") == []
+
+
+def test_rules_work_without_the_log_and_a_second_delivery_adds_nothing(talk, me):
+    configure(me, capture=False)
+    for _ in range(2):
+        talk("Never push to main.", turn=1)
+    assert queue(me)[0].evidence.count() == 1
+
+
+def test_rules_are_silent_when_off_and_for_a_viewer(talk, me, member, client):
+    assert talk("Never push to main.", agent=Agent(client, member("viewer"), session="v"))
+    configure(me, save_mode="off")
+    talk("Never push to main.")
+    assert not queue(me)
+
+
+def test_what_the_agent_saved_in_that_turn_is_not_proposed(talk, me, agent):
+    agent.call(
+        "post", "/tools/memory_note", turn=1, arguments={"text": "Commit messages must be written in Chinese"}
+    )
+    talk("From now on write commit messages in Chinese. Never push to main.")
+    assert [proposal.text for proposal in queue(me)] == ["Never push to main."]
+
+
+def test_a_remember_request_is_queued_only_if_recall_never_saw_it(talk, me, agent):
+    agent.recall("记住：测试库在 6543 端口")
+    talk("记住：测试库在 6543 端口")
+    talk("[全局] 回答用中文")
+    assert [(proposal.text, proposal.kind) for proposal in queue(me)] == [("回答用中文", "global")]
+
+
+def test_a_rejected_find_does_not_return(talk, me):
+    talk("Never push to main.")
+    review.reject(queue(me)[0], by=me)
+    talk("Never push to main!")
+    assert not queue(me)
+
+
+def test_a_find_that_held_a_secret_is_sensitive(talk, me):
+    talk("Remember that the database is postgres://app:madeup-hunter2@db.example.com/shop")
+    [proposal] = queue(me)
+    assert proposal.sensitive and "hunter2" not in proposal.text
