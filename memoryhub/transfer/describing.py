@@ -19,10 +19,10 @@ def describe(report: Report) -> Iterator[str]:
 
 def _describe_entry(entry: Entry) -> Iterator[str]:
     yield from (f"Not imported: {path}: {cause}" for path, cause in entry.errors.items())
-    if entry.memories != Tally() or entry == Entry(entry.path, entry.what):
+    if entry.memories or entry.is_blank:
         pending = f" ({entry.pending:,} to review)" if entry.pending else ""
         yield f"Memories: {_describe_tally(entry.memories, pending)}"
-    if entry.turns != Tally():
+    if entry.turns:
         yield f"Turns: {_describe_tally(entry.turns)}"
     if entry.persona_files:
         yield f"Persona files filled in: {', '.join(entry.persona_files)}"
@@ -54,5 +54,5 @@ def _next_steps(report: Report) -> Iterator[str]:
     if steps.without_cues:
         cost = f"about {steps.cue_tokens:,} tokens"
         yield f"Add cues to the memories that lack them ({steps.without_cues:,}), for better recall: {cost}."
-    if report.new_turns:
-        yield "Run `memoryhub distill` to find memories in the imported turns. It calls a chat model."
+    if steps.turns_to_distil:
+        yield f"Run `memoryhub distill` to have a chat model read the new turns ({steps.turns_to_distil:,})."

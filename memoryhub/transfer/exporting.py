@@ -28,20 +28,20 @@ TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_a
 REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")
 
 Row = dict[str, Any]
-_encode = json.JSONEncoder(ensure_ascii=False, default=datetime.isoformat).encode
 
 
-def as_json(by: Actor) -> Iterator[str]:
+def as_json(by: Actor, *, ascii_only: bool = False) -> Iterator[str]:
     """One record to a line, so that two exports can be compared with diff."""
+    encode = json.JSONEncoder(ensure_ascii=ascii_only, default=datetime.isoformat).encode
     with one_moment():
         for position, (name, value) in enumerate(_Export(by).parts()):
             yield f'{"," if position else "{"}\n"{name}": '
             if isinstance(value, Iterator):
                 yield "["
-                yield from (f"{',' if count else ''}\n{_encode(row)}" for count, row in enumerate(value))
+                yield from (f"{',' if count else ''}\n{encode(row)}" for count, row in enumerate(value))
                 yield "\n]"
             else:
-                yield _encode(value)
+                yield encode(value)
         yield "\n}\n"
 
 

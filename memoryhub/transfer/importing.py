@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from django.utils import timezone
+
 from memories.actors import Actor
 from memories.errors import Refusal
 from memories.models import Source
@@ -9,8 +11,10 @@ from memories.text import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.loading.standing import load_persona_files, load_settings
+from memoryhub.transfer.loading.turns import load_turns
 from memoryhub.transfer.records import Bundle, Found
 from memoryhub.transfer.report import Entry, Report
+from refine import cues
 
 # Called with the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], object]
@@ -30,12 +34,15 @@ def import_all(
             entry = entries[path, source.what] = Entry(path, source.what)
             run.report.entries.append(entry)
         try:
-            bundle = source.read()
+            with timezone.override(by.profile.zone):
+                bundle = source.read()
         except Refusal as refusal:
             entry.errors[storable(str(source.path))] = storable(refusal.describe())
             continue
         _load(run, bundle, entry, lambda share, done=position: progress((done + share) / len(sources)))
-    run.report.next_steps.projects_to_match = sorted(run.places.to_match.values())
+    steps = run.report.next_steps
+    steps.projects_to_match = sorted(run.places.to_match.values())
+    steps.cue_tokens = cues.estimate_for(run.without_cues, steps.without_cues).tokens
     return run.report
 
 
@@ -52,6 +59,8 @@ def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object
     memories.reserve_numbers()
     if bundle.is_export and memories.fills_empty_profile:
         run.places.restore_all()
+    # Turns come first, since evidence refers to them.
+    load_turns(run, bundle, entry, advance)
     memories.load(advance)
     load_persona_files(run, bundle, entry)
     load_settings(run, bundle, entry)

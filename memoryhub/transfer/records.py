@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from memories import limits
@@ -21,7 +22,7 @@ def checked_time(moment: datetime) -> datetime:
     """In UTC. The range leaves room to show it in any zone, on Windows too."""
     if not 1970 <= moment.year < 9999:
         raise ValueError("the year must be from 1970 to 9998")
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
 
 
 Time = Annotated[datetime, AfterValidator(checked_time)]
@@ -29,7 +30,7 @@ Count = Annotated[int, Field(ge=0, le=limits.NUMBER)]
 Number = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")]
 EpochMs = Annotated[int, Field(ge=0, lt=2**63)]
-# Names a workspace or conversation within one bundle. Text that names no listed workspace is a project's name.
+# Names a workspace or conversation within one bundle. Text that no workspace has as its id is a name.
 Ref = int | str
 
 
@@ -43,7 +44,7 @@ class WorkspaceKeyRecord:
 class WorkspaceRecord:
     id: Ref
     name: str = ""
-    # Its place is given by keys, by a folder that has yet to be looked at, or not at all.
+    # Its place is given by keys, by a folder that has yet to be looked at, by both or not at all.
     keys: list[WorkspaceKeyRecord] = field(default_factory=list)
     folder: str = ""
     aliases: list[str] = field(default_factory=list)

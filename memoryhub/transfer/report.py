@@ -1,6 +1,10 @@
-"""What an import did, or would do. Jobs keep reports, so they hold no memory's text: erasing would miss it."""
+"""What an import did or would do. Jobs keep reports, so they hold no memory's text: erasing would miss it."""
 
 from dataclasses import dataclass, field
+
+from django.utils.translation import gettext as _
+
+from memories.models import PersonaFile, Profile
 
 
 @dataclass
@@ -9,6 +13,9 @@ class Tally:
     present: int = 0
     # Of those added.
     masked: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.present)
 
 
 @dataclass
@@ -29,12 +36,30 @@ class Entry:
     turns: Tally = field(default_factory=Tally)
     persona_files: list[str] = field(default_factory=list)
     conflicts: list[PersonaConflict] = field(default_factory=list)
-    settings: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, bool | int | str] = field(default_factory=dict)
     # From a reason to the items that it applies to.
     skipped: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     # From the path of a file that could not be read to the cause.
     errors: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_blank(self) -> bool:
+        return self == Entry(self.path, self.what)
+
+    @property
+    def persona_labels(self) -> list[str]:
+        return [str(PersonaFile.Name(name).label) for name in self.persona_files]
+
+    @property
+    def labelled_settings(self) -> list[tuple[object, object]]:
+        return [
+            (setting.verbose_name, {True: _("Yes"), False: _("No")}[value])
+            if isinstance(value := self.settings[setting.name], bool)
+            else (setting.verbose_name, dict(setting.flatchoices).get(value, value))
+            for setting in Profile._meta.fields
+            if setting.name in self.settings
+        ]
 
 
 @dataclass
@@ -43,6 +68,7 @@ class NextSteps:
     sensitive: int = 0
     without_cues: int = 0
     cue_tokens: int = 0
+    turns_to_distil: int = 0
 
 
 @dataclass
@@ -60,12 +86,12 @@ class Report:
         return sum(entry.pending for entry in self.entries)
 
     @property
-    def new_turns(self) -> int:
-        return sum(entry.turns.added for entry in self.entries)
-
-    @property
     def conflicts(self) -> list[PersonaConflict]:
         return [conflict for entry in self.entries for conflict in entry.conflicts]
+
+    @property
+    def has_next_steps(self) -> bool:
+        return bool(self.pending) or self.next_steps != NextSteps()
 
     @property
     def has_news(self) -> bool:

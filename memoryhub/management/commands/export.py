@@ -1,23 +1,52 @@
+import io
+import sys
 from argparse import ArgumentParser
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from django.core.management import CommandError
+
 from memories.actors import Actor
 from memories.commands import ProfileCommand
+from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.exporting import as_json
 
 
 class Command(ProfileCommand):
-    help = "Export a profile."
+    help = "Export a profile: all of it as JSON, or its memories as Markdown or CSV."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("--output", type=Path, metavar="FILE")
+        parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+        parser.add_argument("--format", choices=EXPORTERS, help="default: by the file's ending, or else json")
 
     def act(self, by: Actor, **options: Any) -> None:
-        if options["output"]:
-            with options["output"].open("w", encoding="utf-8") as file:
-                file.writelines(as_json(by))
-        else:
-            for piece in as_json(by):
-                self.stdout.write(piece, ending="")
+        path = options["output"] and Path(options["output"]).expanduser()
+        endings = {exporter.ending: name for name, exporter in EXPORTERS.items()}
+        name = options["format"] or endings.get(path.suffix.lower() if path else "", "json")
+        if path:
+            _write(path, EXPORTERS[name].pieces(by))
+            self.stdout.write(str(path.resolve()))
+            return
+        if name != "json" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        # Only ASCII survives every Windows pipe.
+        for piece in as_json(by, ascii_only=True) if name == "json" else EXPORTERS[name].pieces(by):
+            self.stdout.write(piece, ending="")
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    """An earlier export at the same path stays until the new one is whole."""
+    # A device or a pipe is not a file to replace.
+    draft = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.part")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(pieces)
+        if draft != path:
+            draft.replace(path)
+    except OSError as error:
+        raise CommandError(f"{path} cannot be written: {error.strerror}.") from error
+    finally:
+        if draft != path and draft.is_file():
+            draft.unlink()

@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -5,29 +6,64 @@ from typing import Any
 from django.core.management import CommandError
 from tqdm import tqdm
 
+from memories import profiles
 from memories.actors import Actor
 from memories.commands import ProfileCommand
+from memories.models import Profile
+from memories.text import storable
 from memoryhub.transfer import finding
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.importing import import_all
+from memoryhub.transfer.records import Found
+
+BAR = "Importing {percentage:3.0f}% |{bar}| {elapsed}, {remaining} to go"
 
 
 class Command(ProfileCommand):
-    help = "Import from the old memory plugins, DSH's logs, an export, or a list."
+    help = "Import the old memory plugins' data and DSH's history, or a file or folder."
     creates_profile = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
-        parser.add_argument("path", nargs="?", type=Path, help="a file or folder; default: search this computer")
-        parser.add_argument("--dry-run", action="store_true", help="report what would happen and change nothing")
+        parser.add_argument("path", nargs="?", type=Path, help="without it, this computer is searched")
+        parser.add_argument("--dry-run", action="store_true", help="give the report and change nothing")
+        parser.add_argument("--noinput", dest="interactive", action="store_false", help="ask no question")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        named = Profile.objects.filter(name=storable(options["profile"]))
+        # The report needs a profile to compare with, but a dry run must not leave one behind.
+        temporary = options["dry_run"] and options["profile"] != profiles.DEFAULT and not named.exists()
+        try:
+            super().handle(*args, **options)
+        finally:
+            if temporary:
+                named.filter(revision=0, memberships__tokens=None).delete()
 
     def act(self, by: Actor, **options: Any) -> None:
-        sources = finding.at_path(options["path"])
-        with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", disable=None, leave=False) as bar:
+        by.require_editor()
+        sources = finding.at_path(options["path"]) if options["path"] else self._find(by, options)
+        if not sources:
+            return
+        with tqdm(total=1, bar_format=BAR, disable=None, leave=False) as bar:
             report = import_all(
                 sources, by=by, dry_run=options["dry_run"], progress=lambda share: bar.update(share - bar.n)
             )
         for line in describe(report):
             self.stdout.write(line)
-        if report.errors:
-            raise CommandError("; ".join(f"{path}: {cause}" for path, cause in report.errors.items()))
+        if errors := [f"{path}: {cause}" for path, cause in report.errors.items()]:
+            others = f" ({len(errors) - 1} more could not be read either.)" if errors[1:] else ""
+            raise CommandError(errors[0] + others)
+
+    def _find(self, by: Actor, options: dict[str, Any]) -> list[Found]:
+        if not (sources := finding.on_this_computer(with_session_logs=by.profile.capture)):
+            self.stdout.write("Found no data of the old memory plugins, and no DSH session logs.")
+            self.stdout.write("To import a file or folder, name it: memoryhub import PATH")
+            return []
+        self.stdout.write("Found:")
+        for line in finding.listing(sources):
+            self.stdout.write(f"  {line}")
+        self.stdout.write()
+        if options["interactive"] and not options["dry_run"] and sys.stdin.isatty():
+            answer = input(f"Import these into the profile '{by.profile.name}'? [Y/n] ")
+            return sources if answer.strip().lower() in ("", "y", "yes") else []
+        return sources

@@ -48,7 +48,9 @@ class Known:
         for number, import_key, intent, conversation, before in (
             edits.filter(before__isnull=False).values_list(*earlier).iterator()
         ):
-            twin_then = _twin(fingerprint(before["text"]), before["kind"], before["workspace_id"], conversation)
+            twin_then = _twin(
+                fingerprint(before["text"]), before["kind"], before["workspace_id"], conversation
+            )
             self._note(key_of(profile, number, import_key), intent, twin_then, self.twins)
         for stone in profile.tombstones.filter(revision__gt=since).iterator():
             key = key_of(profile, stone.number, stone.import_key)
@@ -59,7 +61,9 @@ class Known:
     def add(self, memory: Memory) -> None:
         self.numbers[memory.import_key] = memory.number
         twin = _twin(memory.fingerprint, memory.kind, memory.workspace_id, memory.conversation_id)
-        self._note(memory.import_key, memory.intent, twin, self.twins if memory.in_use else self.dormant_twins)
+        self._note(
+            memory.import_key, memory.intent, twin, self.twins if memory.in_use else self.dormant_twins
+        )
 
     def twins_of(self, memory: Memory, places: Iterable[int | None]) -> list[str]:
         """`places` are the workspaces or conversations in which it might be."""

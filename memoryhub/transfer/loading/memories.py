@@ -13,12 +13,13 @@ from memories.errors import Invalid
 from memories.history import BATCH, Change, locked, writing
 from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
-from memories.text import digest, estimate_tokens, fingerprint
+from memories.text import digest, fingerprint
 from memories.validation import prepare
 from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.records import Bundle, MemoryRecord
 from memoryhub.transfer.report import Entry
+from refine.cues import SAMPLED_MEMORIES
 
 
 @dataclass(slots=True)
@@ -40,9 +41,10 @@ class MemoryLoader:
         # An export may hold the same text twice, such as once rejected and once in use.
         self.own_keys = {record.key for record in bundle.memories} if bundle.is_export else set()
         self.keeps_numbers = self.fills_empty_profile = False
-        # By their numbers in the export: the key that each has here, those erased here, and proposals' targets.
+        # By their numbers in the export: the key that each has here, and those that were erased here.
         self.keys: dict[int, str] = {}
         self.erased: set[int] = set()
+        # The primary keys of stored proposals, each with its target's number in the export.
         self.unlinked: list[tuple[int, int]] = []
 
     def reserve_numbers(self) -> None:
@@ -184,13 +186,15 @@ class MemoryLoader:
         steps.sensitive += memory.sensitive
         if memory.workspace:
             self.places.note_use(memory.workspace)
-        if memory.in_use and not (memory.cues or memory.sensitive or memory.always_on):
+        searched = memory.kind in (Kind.PROJECT, Kind.GENERAL) and not memory.always_on
+        if searched and memory.in_use and not (memory.sensitive or memory.expired or memory.cues):
             steps.without_cues += 1
-            steps.cue_tokens += estimate_tokens(memory.text)
+            if len(self.run.without_cues) < SAMPLED_MEMORIES:
+                self.run.without_cues.append(Memory(number=steps.without_cues, text=memory.text))
 
     def _write(self, change: Change, items: list[_Item]) -> None:
-        change.add([item.memory for item in items], Revision.Action.IMPORTED)
-        Revision.objects.filter(memory__in=[item.memory for item in items if item.record.history]).delete()
+        change.insert([item.memory for item in items if item.record.history])
+        change.add([item.memory for item in items if not item.record.history], Revision.Action.IMPORTED)
         past = [row for item in items for row in item.past]
         revisions = [row for row in past if isinstance(row, Revision)]
         for revision in revisions:
@@ -228,7 +232,9 @@ class MemoryLoader:
                 Tombstone(
                     profile=self.by.profile,
                     # An index drops whatever has this number, so it must be free.
-                    number=stone.number if self.keeps_numbers and stone.number not in known.taken_numbers else 0,
+                    number=stone.number
+                    if self.keeps_numbers and stone.number not in known.taken_numbers
+                    else 0,
                     revision=change.revision,
                     import_key=stone.key,
                     fingerprints=stone.fingerprints,

@@ -9,7 +9,7 @@ from memories.actors import Actor
 from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
 from memoryhub.transfer.loading.places import Places
-from memoryhub.transfer.readers.hub import parse
+from memoryhub.transfer.readers.values import parse
 from memoryhub.transfer.records import MemoryRecord, RevisionRecord, Snapshot
 
 
@@ -22,7 +22,9 @@ class Past:
         if places.bundle.member is not None:
             self.authors[places.bundle.member] = by.user.pk
 
-    def revision(self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any) -> Revision:
+    def revision(
+        self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any
+    ) -> Revision:
         return Revision(
             profile_id=self.by.profile.pk,
             user_id=self.authors.get(entry.author),

@@ -1,6 +1,7 @@
 """Finds the workspaces and conversations that a bundle names, and creates them once something needs them."""
 
 from collections import defaultdict
+from contextlib import suppress
 from itertools import count
 
 from django.utils import timezone
@@ -28,6 +29,7 @@ class Places:
         self.by_key: dict[str, Workspace] = {}
         self.by_name: defaultdict[str, list[Workspace]] = defaultdict(list)
         self.by_session: defaultdict[str, list[Conversation]] = defaultdict(list)
+        self.projects: dict[str, Project | None] = {}
         self.located: set[int] = set()
         # Those that received memories and have no folder yet.
         self.to_match: dict[int, str] = {}
@@ -41,14 +43,17 @@ class Places:
         self.bundle = bundle
         self.workspaces: dict[Ref | None, Workspace] = {}
         self.conversations: dict[Ref, Conversation] = {}
-        self.projects: dict[str, Project | None] = {}
+        # What an export lists as two stays two, however alike they are.
+        self.claimed: set[Workspace | Conversation] = set()
 
     def restore_all(self) -> None:
         """For an export that fills an empty profile: even those that nothing refers to, and in order."""
         for ref in self.bundle.workspaces:
             self.workspace(ref)
         for ref in self.bundle.conversations:
-            self.conversation(ref)
+            # The turns of one that cannot be stored are reported when their time comes.
+            with suppress(Invalid):
+                self.conversation(ref)
 
     def likely_workspaces(self, ref: Ref | None) -> list[Workspace]:
         """Where a copy of a memory may already be. A bare name may mean any workspace that has it."""
@@ -76,8 +81,7 @@ class Places:
             record = self.bundle.conversations[ref]
             same_id = self.by_session[storable(record.session)]
             exact = [c for c in same_id if (c.session_created, c.cwd) == (record.session_created, record.cwd)]
-            free = [c for c in same_id if not (self.bundle.is_export and c in self.conversations.values())]
-            if not (matches := exact or [c for c in free if _may_be(c, record)]):
+            if not (matches := exact or [c for c in same_id if c not in self.claimed and _may_be(c, record)]):
                 return None
             self.conversations[ref] = matches[-1]
         return self.conversations[ref]
@@ -106,9 +110,9 @@ class Places:
 
     def _keys(self, record: WorkspaceRecord) -> dict[str, str]:
         """From each key to its remote."""
-        if project := self._project(record):
-            return dict.fromkeys(filter(None, [*project.folders, project.remote]), project.remote)
         keys = {storable(key.value): storable(key.remote) for key in record.keys}
+        if project := self._project(record):
+            keys |= dict.fromkeys(filter(None, [*project.folders, project.remote]), project.remote)
         return {value: remote for value, remote in keys.items() if byte_size(value) < 1.5 * limits.PATH_BYTES}
 
     def _existing(self, record: WorkspaceRecord) -> Workspace | None:
@@ -119,29 +123,32 @@ class Places:
         # Only a person says that a name means a folder: by merging, or by giving the alias.
         name = self._name(record).casefold()
         for workspace in self.by_name[name]:
-            claimed = self.bundle.is_export and workspace in self.workspaces.values()
             confirmed = workspace.pk not in self.located or name in map(str.casefold, workspace.aliases)
-            if confirmed and not claimed:
+            if confirmed and workspace not in self.claimed:
                 return workspace
         return None
 
     def _create_workspace(self, record: WorkspaceRecord) -> Workspace:
         profile, keys = self.by.profile, self._keys(record)
         aliases = list(dict.fromkeys(filter(None, map(_line, record.aliases[: limits.ALIASES]))))
-        workspace = Workspace(profile=profile, name=self._name(record), aliases=aliases, enabled=record.enabled)
+        workspace = Workspace(
+            profile=profile, name=self._name(record), aliases=aliases, enabled=record.enabled
+        )
         if self.dry_run:
             workspace.pk = next(self.made_up_keys)
-        elif project := self._project(record):
-            workspace = workspaces.ensure(project, by=self.by)
         else:
             with locked(profile):
-                workspace.save()
+                if project := self._project(record):
+                    workspace = workspaces.ensure(project, by=self.by)
+                else:
+                    workspace.save()
                 if record.created_at:
                     profile.workspaces.filter(pk=workspace.pk).update(created_at=record.created_at)
                 common = {"profile": profile, "workspace": workspace, "added_by": self.by.user}
                 rows = [WorkspaceKey(value=value, remote=remote, **common) for value, remote in keys.items()]
                 WorkspaceKey.objects.bulk_create(rows, ignore_conflicts=True)
         self._note(workspace, list(keys))
+        self._claim(workspace)
         return workspace
 
     def _note(self, workspace: Workspace, keys: list[str]) -> None:
@@ -168,10 +175,15 @@ class Places:
             pk = next(self.made_up_keys)
             conversation = Conversation(pk=pk, profile=self.by.profile, cwd=cwd, **identity, **fields)
         else:
-            conversation = self.by.profile.conversations.get_or_create(fields, cwd=cwd, **identity)[0]
+            conversation = self.by.profile.conversations.get_or_create(defaults=fields, cwd=cwd, **identity)[0]
         self.by_session[session].append(conversation)
         self.conversations[record.id] = conversation
+        self._claim(conversation)
         return conversation
+
+    def _claim(self, row: Workspace | Conversation) -> None:
+        if self.bundle.is_export:
+            self.claimed.add(row)
 
 
 def _may_be(conversation: Conversation, record: ConversationRecord) -> bool:

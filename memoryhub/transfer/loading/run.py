@@ -1,4 +1,5 @@
 from memories.actors import Actor
+from memories.models import Memory, Profile
 from memoryhub.transfer.loading.known import Known
 from memoryhub.transfer.loading.pace import Pace
 from memoryhub.transfer.loading.places import Places
@@ -18,6 +19,10 @@ class Run:
         self.places = Places(by, dry_run=dry_run)
         self.pace = Pace()
         self.persona_texts = dict(by.profile.persona_files.values_list("name", "text"))
-        self.settings: dict[str, object] = {}
+        self.settings = {name: getattr(by.profile, name) for name in Profile.setting_names()}
+        # Where sources disagree, the first to name a setting decides.
+        self.settled: set[str] = set()
+        # A sample of the new memories that lack cues, to estimate what adding them would cost.
+        self.without_cues: list[Memory] = []
         # Pairs of a conversation's primary key and a turn's number.
         self.turns: set[tuple[int, int]] = set()

@@ -44,22 +44,24 @@ def load_settings(run: Run, bundle: Bundle, entry: Entry) -> None:
             bundle.skip(name, _("There is no such setting."))
             continue
         setting = next(field for field in Profile._meta.fields if field.name == name)
-        current = run.settings.get(name, getattr(run.by.profile, name))
+        current = run.settings[name]
         try:
             value = setting.clean(value, run.by.profile)
         except ValidationError:
             bundle.skip(name, _("The hub does not allow this value for the setting."))
             continue
+        settled = name in run.settled
+        run.settled.add(name)
         if value == current:
             continue
         if not run.by.is_owner:
             bundle.skip(name, _("Only an owner of this profile can change settings."))
-        elif current != setting.get_default():
-            bundle.skip(name, _("The setting has been changed here, and stays as it is."))
+        elif settled or current != setting.get_default():
+            bundle.skip(name, _("Another value has already been chosen for the setting, and stays."))
         else:
             changes[name] = value
     run.settings |= changes
-    entry.settings |= {name: str(value) for name, value in changes.items()}
+    entry.settings |= changes
     if changes and not run.dry_run:
         profiles.configure(by=run.by, **changes)
 

@@ -1,15 +1,15 @@
 """The hub's own JSON: a whole export, or as little as {"memories": [{"text": …}]}."""
 
 from collections.abc import Iterator
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from django.utils.translation import gettext as _
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from memories.errors import Invalid
 from memories.models import Kind
 from memories.validation import GLOBAL_PREFIX
+from memoryhub.transfer.readers.values import parse, problem_of
 from memoryhub.transfer.records import (
     Bundle,
     ConversationRecord,
@@ -26,8 +26,6 @@ from memoryhub.transfer.records import (
 
 FORMAT = "memoryhub"
 VERSION = 1
-
-Record = TypeVar("Record")
 
 
 def read(document: dict[str, Any]) -> Bundle:
@@ -48,7 +46,7 @@ def read(document: dict[str, Any]) -> Bundle:
         bundle.persona_files.append(PersonaRecord(name=name, text=text, history=histories.get(name, ())))
     for label, item in _drain(document, "memories"):
         try:
-            bundle.memories.append(_memory(item, label))
+            bundle.memories.append(memory_from(item, label))
         except ValidationError as error:
             bundle.skip(label, problem_of(error))
     for label, item in _drain(document, "turns"):
@@ -59,43 +57,7 @@ def read(document: dict[str, Any]) -> Bundle:
     return bundle
 
 
-def parse(kind: type[Record], value: object) -> Record:
-    record: Record = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
-    return record
-
-
-def problem_of(error: ValidationError) -> str:
-    """Names the field and the fault, but not the value."""
-    first = error.errors(include_input=False)[0]
-    place = ".".join(map(str, first["loc"]))
-    return f"{place}: {first['msg']}" if place else _("It is not a JSON object.")
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-def _part(document: dict[str, Any], name: str, kind: Any, default: Any) -> Any:
-    if document.get(name) is None:
-        return default
-    try:
-        return parse(kind, document[name])
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        raise Invalid(first["msg"], code="damaged", field=".".join(map(str, (name, *first["loc"])))) from None
-
-
-def _drain(document: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
-    items = document.get(name, [])
-    if not isinstance(items, list):
-        raise Invalid(_("This must be a list."), code="damaged", field=name)
-    for position, item in enumerate(items):
-        items[position] = None
-        yield f"{name}[{position}]", item
-
-
-def _memory(item: Any, label: str) -> MemoryRecord:
+def memory_from(item: Any, label: str) -> MemoryRecord:
     if isinstance(item, str):
         item = {"text": item}
     elif isinstance(item, dict):
@@ -110,3 +72,21 @@ def _memory(item: Any, label: str) -> MemoryRecord:
     if record.amendment:
         parse(Snapshot, {"text": ""} | record.amendment)
     return record
+
+
+def _part(document: dict[str, Any], name: str, kind: Any, default: Any) -> Any:
+    if document.get(name) is None:
+        return default
+    try:
+        return parse(kind, document[name])
+    except ValidationError as error:
+        raise Invalid(problem_of(error, name), code="damaged") from None
+
+
+def _drain(document: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
+    items = document.get(name, [])
+    if not isinstance(items, list):
+        raise Invalid(_("This must be a list."), code="damaged", field=name)
+    for position, item in enumerate(items):
+        items[position] = None
+        yield f"{name}[{position}]", item

@@ -1,0 +1,109 @@
+"""An import from the page: one job that previews it, and another once a person has confirmed."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from memories import jobs
+from memories.actors import Actor
+from memories.errors import Conflict, Forbidden
+from memories.models import Job
+from memoryhub.transfer import finding, sizes, uploads
+from memoryhub.transfer.importing import import_all
+from memoryhub.transfer.readers.values import parse
+from memoryhub.transfer.records import Found
+from memoryhub.transfer.report import Report
+
+# So small an upload takes a moment, and need not wait for a long job to end.
+SHORT_JOB_BYTES = sizes.MB
+
+
+def preview_upload(upload: str, *, by: Actor) -> Job:
+    size = sum(path.stat().st_size for path in uploads.folder(upload).iterdir())
+    return _start(by, long=size > SHORT_JOB_BYTES, dry_run=True, upload=upload, path="")
+
+
+def preview_path(path: str, *, by: Actor) -> Job:
+    """An empty path stands for whatever can be found on the hub's computer."""
+    _require_superuser(by)
+    return _start(by, long=True, dry_run=True, upload="", path=path)
+
+
+@transaction.atomic
+def confirm(preview: Job, *, by: Actor) -> Job:
+    by.require_editor()
+    # The preview's row goes, so that a second click starts nothing.
+    if not (awaits_confirmation(preview) and Job.objects.filter(pk=preview.pk).delete()[0]):
+        raise Conflict(_("This preview is no longer open. Start the import again."))
+    upload, path = preview.arguments["upload"], preview.arguments["path"]
+    return _start(by, long=preview.long, dry_run=False, upload=upload, path=path)
+
+
+def discard(preview: Job, *, by: Actor) -> None:
+    jobs.cancel(preview, by=by)
+    uploads.delete(preview.arguments["upload"])
+    preview.delete()
+
+
+def imports_of(by: Actor) -> QuerySet[Job]:
+    return by.profile.jobs.visible_to(by.user).filter(task=jobs.path(run)).order_by("-pk")
+
+
+def report_of(job: Job) -> Report | None:
+    return parse(Report, job.result) if job.state == Job.State.DONE else None
+
+
+def awaits_confirmation(job: Job) -> bool:
+    report, upload = report_of(job), job.arguments["upload"]
+    return bool(
+        report and report.dry_run and report.has_news and (not upload or uploads.folder(upload).is_dir())
+    )
+
+
+def run(job: Job) -> dict[str, Any]:
+    arguments, keep_upload, shown = job.arguments, False, -1
+
+    def progress(share: float) -> None:
+        nonlocal shown
+        if (percent := int(share * 100)) != shown:
+            jobs.report(job, shown := percent, 100)
+
+    try:
+        with translation.override(arguments["language"]):
+            by = Actor.of(job.user, job.profile)
+            report = import_all(_sources(job, by), by=by, dry_run=arguments["dry_run"], progress=progress)
+        keep_upload = report.dry_run and report.has_news
+        return asdict(report)
+    except jobs.Stopped:
+        # If it was not cancelled, another worker has taken it over.
+        keep_upload = Job.objects.unfinished().filter(pk=job.pk).exists()
+        raise
+    finally:
+        if not keep_upload:
+            uploads.delete(arguments["upload"])
+
+
+def _start(by: Actor, *, long: bool, **arguments: Any) -> Job:
+    return jobs.start(run, by=by, long=long, language=translation.get_language(), **arguments)
+
+
+def _sources(job: Job, by: Actor) -> list[Found]:
+    if upload := job.arguments["upload"]:
+        if not uploads.folder(upload).is_dir():
+            raise Conflict(_("The upload is gone. Start the import again."))
+        return finding.in_upload(uploads.folder(upload))
+    _require_superuser(by)
+    if path := job.arguments["path"]:
+        return finding.at_path(Path(path))
+    return finding.on_this_computer(with_session_logs=by.profile.capture)
+
+
+def _require_superuser(by: Actor) -> None:
+    by.require_editor()
+    if not by.user.is_superuser:
+        raise Forbidden(_("Only a superuser can import from the hub's own disk. Upload the files instead."))

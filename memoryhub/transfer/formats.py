@@ -1,0 +1,128 @@
+"""Tells which format a file is in, and reads it."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from memories.errors import Invalid
+from memories.files import read_bytes, read_text
+from memories.models import Kind
+from memoryhub.dsh.homes import find_homes
+from memoryhub.transfer import sizes
+from memoryhub.transfer.readers import (
+    database,
+    hub,
+    lite,
+    mem0,
+    notes,
+    plugin_settings,
+    sessions,
+    table,
+    thirdparty,
+)
+from memoryhub.transfer.readers.lines import ZSTD_MAGIC, first_object
+from memoryhub.transfer.readers.values import load_json
+from memoryhub.transfer.records import Bundle, Found
+
+DATABASES = (".db", ".sqlite", ".sqlite3")
+LOGS = (".jsonl", ".zstd", ".zst")
+TABLES = (".csv", ".tsv")
+MARKDOWN = (".md", ".markdown", ".mdc")
+INSTRUCTION_FILES = ("agents.md", "claude.md", "claude.local.md")
+LITE_FOLDER = ".dsh-memory"
+LITE_PERSONA_FILES = ("persona.md", "rules.md")
+
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{"])')
+
+
+def identify(path: Path, *, uploaded: bool = False) -> Found:
+    """By its first bytes and its name. The folder that an upload lies in says nothing about it."""
+    start, suffix = _start_of(path), path.suffix.lower()
+    if start.startswith(database.MAGIC) or suffix in DATABASES:
+        return store(path, path.parent.parent if path.parent.name == LITE_FOLDER else None)
+    if start.startswith(ZSTD_MAGIC) or suffix in LOGS:
+        return Found(path, _("Log of turns"), partial(_read_log, path))
+    if suffix == ".json" or (suffix not in (*TABLES, *MARKDOWN) and _JSON_START.match(start)):
+        return Found(path, _("JSON file"), partial(_read_json, path))
+    if suffix in (".yml", ".yaml"):
+        return Found(path, _("Plugin settings"), partial(plugin_settings.read_patch_file, path))
+    if suffix in TABLES:
+        return Found(path, _("CSV file"), lambda: table.read(read_text(path, sizes.STORE_BYTES)))
+    if path.name in LITE_PERSONA_FILES and path.parent.name == "persona":
+        return Found(path, _("Persona file"), partial(lite.read_persona_file, path))
+    style = _style(path, uploaded)
+    return Found(path, _("List"), lambda: notes.read(read_text(path, sizes.LIST_BYTES), style))
+
+
+def store(path: Path, workspace: Path | None = None) -> Found:
+    what = {"memory.db": "dsh-plugin-memory-lite", "memory.sqlite": "dsh-thirdparty-memory"}
+    return Found(path, what.get(path.name, _("Database")), partial(_read_database, path, workspace))
+
+
+def _start_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(100)
+    except OSError:
+        # The reader will say what is wrong.
+        return b""
+
+
+def _read_database(path: Path, workspace: Path | None) -> Bundle:
+    with database.opened(path) as opened:
+        columns = opened.columns("entries") if "entries" in opened.tables else set()
+        if {"content", "category"} <= columns:
+            bundle = thirdparty.read_database(opened)
+        elif {"content", "level"} <= columns:
+            bundle = lite.read_database(opened, path, workspace)
+        elif "memories_memory" in opened.tables:
+            raise Invalid(_("This is a MemoryHub database. Bring it back with `memoryhub restore`."))
+        elif not opened.tables:
+            message = _(
+                "The database has no tables. Its entries may be in %(name)s, which must be beside it."
+            )
+            raise Invalid(message % {"name": database.wal_of(path).name}, code="damaged")
+        else:
+            raise Invalid(_("This database is not from a memory plugin that the hub knows."), code="unknown")
+    if path.parent.name == "backups":
+        bundle.warn(_("This is a backup. It may hold entries that were deleted later."))
+    return bundle
+
+
+def _read_log(path: Path) -> Bundle:
+    first = first_object(path)
+    if "session_id" in first:
+        return lite.read_archive(path)
+    return sessions.read_archive(path) if "messages" in first else sessions.read(path)
+
+
+def _read_json(path: Path) -> Bundle:
+    document = load_json(read_bytes(path, sizes.STORE_BYTES))
+    if isinstance(document, list):
+        document = {"memories": document}
+    if isinstance(document, dict):
+        if "entries" in document:
+            return thirdparty.read_json(document)
+        if isinstance(items := document.get("results"), list) or mem0.holds(
+            items := document.get("memories")
+        ):
+            return mem0.read(items)
+        if "memories" in document or document.get("format") == hub.FORMAT:
+            return hub.read(document)
+    raise Invalid(_("This JSON has no list called “memories”, “entries” or “results”."), code="unknown")
+
+
+def _style(path: Path, uploaded: bool) -> notes.Style:
+    by_line, folder = path.suffix.lower() not in MARKDOWN, path.parent
+    is_index = path.name == "MEMORY.md"
+    if not uploaded and folder.name == "memory" and folder.parent.parent.name == "projects":
+        # Claude Code names the folder after the project's path, in a way that cannot be undone.
+        return notes.Style(by_line, Kind.PROJECT, project=folder.parent.name.strip("-"), is_index=is_index)
+    if not uploaded and path.name.lower() in INSTRUCTION_FILES:
+        project = folder.parent if folder.name in (".claude", ".codex", ".dsh") else folder
+        if project == Path.home() or folder in find_homes():
+            return notes.Style(kind=Kind.GLOBAL)
+        return notes.Style(kind=Kind.PROJECT, folder=str(project))
+    return notes.Style(by_line, is_index=is_index)

@@ -1,0 +1,129 @@
+"""CSV with a header row, as the hub or a spreadsheet writes it."""
+
+import csv
+import re
+from contextlib import suppress
+from datetime import datetime
+from io import StringIO
+from itertools import islice
+
+from django.utils.translation import gettext as _
+from pydantic import ValidationError
+
+from memories.errors import Invalid
+from memories.masking import masked_start
+from memoryhub.transfer.cells import unguarded
+from memoryhub.transfer.readers.hub import memory_from
+from memoryhub.transfer.readers.values import problem_of, words_in
+from memoryhub.transfer.records import LABEL_CHARS, Bundle
+
+DELIMITERS = ",;\t|"
+# Room for a title above the header.
+HEADER_WITHIN = 20
+OTHER_NAMES = {
+    "text": ("content", "memory", "内容", "內容", "记忆", "記憶", "文本"),
+    "title": ("标题", "標題"),
+    "tags": ("tag", "keywords", "标签", "標籤"),
+    "cues": (),
+    "kind": (),
+    "state": (),
+    "priority": ("优先级", "優先級"),
+    "workspace": ("project", "项目", "專案"),
+    "pinned": (),
+    "sensitive": (),
+    "expires_at": ("expires",),
+    "created_at": ("created",),
+    "updated_at": ("updated",),
+}
+COLUMNS = {name: column for column, others in OTHER_NAMES.items() for name in (column, *others)}
+# The hub's own CSV has this column, but only a whole export can keep its numbers.
+UNUSED = ("", "number")
+
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?(?:[T ]\s*(\d{1,2})(:.*))?")
+
+
+def read(text: str) -> Bundle:
+    bundle = Bundle()
+    delimiter, position, header = _header(text)
+    columns = [COLUMNS.get(_name(cell)) for cell in header]
+    if repeated := [column for column in OTHER_NAMES if columns.count(column) > 1]:
+        raise Invalid(_("Two columns mean “%(name)s”. Rename or remove one.") % {"name": repeated[0]})
+    for cell, column in zip(header, columns, strict=True):
+        if column is None and _name(cell) not in UNUSED:
+            name = masked_start(cell.strip(), LABEL_CHARS)
+            bundle.warn(_("The column “%(name)s” means nothing to the hub and is left out.") % {"name": name})
+    rows = csv.reader(StringIO(text, newline=None), delimiter=delimiter, strict=True, skipinitialspace=True)
+    line = 1
+    try:
+        for count, row in enumerate(rows):
+            if count > position and row != header and "".join(row).strip():
+                # With a single column, a comma can only be part of the text.
+                _add(bundle, columns, row if columns[1:] else [delimiter.join(row)], line)
+            line = rows.line_num + 1
+    except csv.Error as error:
+        message = _("The CSV is damaged in the row that starts at line %(line)d: %(cause)s.")
+        raise Invalid(message % {"line": line, "cause": error}, code="damaged") from error
+    return bundle
+
+
+def _header(text: str) -> tuple[str, int, list[str]]:
+    """The delimiter, position and cells of the row that names the most columns."""
+    found = []
+    for delimiter in DELIMITERS:
+        rows = csv.reader(StringIO(text[:100_000], newline=None), delimiter=delimiter, skipinitialspace=True)
+        with suppress(csv.Error):
+            for position, row in enumerate(islice(rows, HEADER_WITHIN)):
+                known = {COLUMNS.get(_name(cell)) for cell in row} - {None}
+                if "text" in known:
+                    found.append((len(known), (delimiter, position, row)))
+    if not found:
+        raise Invalid(
+            _("No column is headed “text”. Add a header row that names the columns."), code="no_header"
+        )
+    return max(found, key=lambda candidate: candidate[0])[1]
+
+
+def _name(cell: str) -> str:
+    return "_".join(cell.casefold().replace("-", " ").split())
+
+
+def _add(bundle: Bundle, columns: list[str | None], row: list[str], line: int) -> None:
+    label = _("line %(line)d") % {"line": line}
+    if "".join(row[len(columns) :]).strip():
+        bundle.skip(label, _("It has more cells than the header. Put quotes around a text with commas."))
+        return
+    try:
+        cells = {
+            column: unguarded(cell).strip() for column, cell in zip(columns, row, strict=False) if column
+        }
+        item = {column: _value(column, cell) for column, cell in cells.items() if cell}
+        bundle.memories.append(memory_from({"text": ""} | item, label))
+    except Invalid as refusal:
+        bundle.skip(label, refusal.describe())
+    except ValidationError as error:
+        bundle.skip(label, problem_of(error))
+
+
+def _value(column: str, cell: str) -> object:
+    match column:
+        case "tags":
+            return words_in(re.sub("[;；、\n]", ",", cell))
+        case "cues":
+            return cell.splitlines()
+        case "kind" | "state" | "priority":
+            return cell.lower()
+        case "pinned" | "sensitive":
+            return {"是": True, "否": False}.get(cell, cell)
+        case "expires_at" | "created_at" | "updated_at":
+            return _time(column, cell)
+    return cell
+
+
+def _time(column: str, cell: str) -> datetime:
+    if found := _YEAR_FIRST.fullmatch(cell):
+        year, month, day, hour, rest = found.groups("")
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest}")
+    raise Invalid(
+        _("Write the date with the year first, as in 2027-01-31 or 2027-01-31 14:30."), field=column
+    )

@@ -1,0 +1,13 @@
+"""The size limits of what is imported. docs/import.md lists them."""
+
+MB = 1024 * 1024
+
+# A database, or a JSON or CSV file.
+STORE_BYTES = 1024 * MB
+# Markdown and plain text.
+LIST_BYTES = 16 * MB
+# One log after decompression, and one line of it.
+LOG_BYTES = 1024 * MB
+LINE_BYTES = 64 * MB
+# All the files of one upload.
+UPLOAD_BYTES = 512 * MB

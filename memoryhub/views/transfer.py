@@ -1,0 +1,131 @@
+"""The import and export page."""
+
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import Any
+
+from django.conf import settings
+from django.core.files.base import ContentFile, File
+from django.http import FileResponse, Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import path
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_GET, require_POST
+
+from memories import persona
+from memories.actors import Actor
+from memories.errors import Invalid
+from memories.models import Job
+from memories.text import storable
+from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
+from memoryhub.transfer import background, sizes, uploads
+from memoryhub.transfer.exporters import EXPORTERS
+from memoryhub.transfer.report import Report
+
+RECENT = 5
+
+
+@profile_page
+@require_GET
+def page(request: Request, by: Actor) -> HttpResponse:
+    recent = background.imports_of(by).filter(arguments__dry_run=False).defer("result")[:RECENT]
+    return render(request, "transfer/page.html", {"recent": recent, "upload_bytes": sizes.UPLOAD_BYTES})
+
+
+@profile_page
+@require_POST
+def upload(request: Request, by: Actor) -> HttpResponse:
+    by.require_editor()
+    files: list[File[Any]] = [*request.FILES.getlist("files")]
+    if pasted := request.POST.get("pasted", "").strip():
+        files.append(ContentFile(storable(pasted).encode(), name="pasted.txt"))
+    if not files:
+        raise Invalid(_("Choose a file or paste a list."), field="files")
+    return _show(request, by, background.preview_upload(uploads.keep(files), by=by))
+
+
+@profile_page
+@require_POST
+def look(request: Request, by: Actor) -> HttpResponse:
+    # Explorer's "Copy as path" adds the quotes.
+    typed = storable(request.POST.get("path", "")).strip().strip('"')
+    return _show(request, by, background.preview_path(typed, by=by))
+
+
+@profile_page
+@require_GET
+def outcome(request: Request, by: Actor, pk: int) -> HttpResponse:
+    job = get_object_or_404(background.imports_of(by), pk=pk)
+    report = background.report_of(job)
+    context = {
+        "job": job,
+        "report": report,
+        "awaits_confirmation": background.awaits_confirmation(job),
+        "merges": _merges(report, by) if report else [],
+    }
+    return render(request, "transfer/_outcome.html" if request.htmx else "transfer/import.html", context)
+
+
+@profile_page
+@require_POST
+def confirm(request: Request, by: Actor, pk: int) -> HttpResponse:
+    preview = get_object_or_404(background.imports_of(by), pk=pk)
+    return _show(request, by, background.confirm(preview, by=by))
+
+
+@profile_page
+@require_POST
+def discard(request: Request, by: Actor, pk: int) -> HttpResponse:
+    background.discard(get_object_or_404(background.imports_of(by), pk=pk, arguments__dry_run=True), by=by)
+    return go(request, page_url(by, "transfer"))
+
+
+@profile_page
+@require_POST
+def merge(request: Request, by: Actor, pk: int) -> HttpResponse:
+    job = get_object_or_404(background.imports_of(by), pk=pk)
+    based_on = next(iter(numbers_in(request.POST.getlist("revision"))), 0)
+    persona.save(request.POST.get("name", ""), request.POST.get("text", ""), by=by, based_on=based_on)
+    notify(request, _("The merged text is saved."))
+    return _show(request, by, job)
+
+
+@profile_page
+@require_GET
+def export(request: Request, by: Actor, form: str) -> FileResponse:
+    if (exporter := EXPORTERS.get(form)) is None:
+        raise Http404
+    # By way of a file, so that a failure is an error page and a slow download holds no transaction open.
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(TemporaryFile(dir=settings.HOME))
+        file.writelines(piece.encode() for piece in exporter.pieces(by))
+        file.seek(0)
+        on_failure.pop_all()
+    name = f"memoryhub-{by.profile.name}-{timezone.localdate()}{exporter.ending}"
+    return FileResponse(file, as_attachment=True, filename=name, content_type=exporter.content_type)
+
+
+def _show(request: Request, by: Actor, job: Job) -> HttpResponse:
+    return go(request, page_url(by, "import", job.pk))
+
+
+def _merges(report: Report, by: Actor) -> list[dict[str, Any]]:
+    files = {file.name: file for file in by.profile.persona_files.all()}
+    return [
+        {"file": file, "incoming": conflict.text, "both": f"{file.text.rstrip()}\n\n{conflict.text}".lstrip()}
+        for conflict in report.conflicts
+        if conflict.text.strip() not in (file := files[conflict.name]).text
+    ]
+
+
+urlpatterns = [
+    path("transfer/", page, name="transfer"),
+    path("transfer/upload/", upload, name="upload-import"),
+    path("transfer/look/", look, name="find-import"),
+    path("transfer/<int:pk>/", outcome, name="import"),
+    path("transfer/<int:pk>/confirm/", confirm, name="confirm-import"),
+    path("transfer/<int:pk>/discard/", discard, name="discard-import"),
+    path("transfer/<int:pk>/merge/", merge, name="merge-import"),
+    path("transfer/export/<str:form>/", export, name="export"),
+]
