@@ -1,6 +1,9 @@
 """The embedding model's place in this process. Only a web process ever holds one."""
 
+import ctypes
+import platform
 import threading
+import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from memories.ranking.vectors import Encodes
 
 MEGABYTE = 1_000_000
+HEAD_START_SECONDS = 1.5
 
 
 @dataclass
@@ -55,18 +59,34 @@ def announcement() -> str:
 
 
 def start() -> None:
-    """Returns at once. Loads the indexes, gets the model and embeds memories, all in the background."""
-    if not runtime.started:
-        runtime.started = True
-        threading.Thread(target=_run, name="indexing", daemon=True).start()
+    """Loads the indexes, gets the model and embeds memories, all in the background.
 
-
-def _run() -> None:
+    Call it before the web server starts its threads. It gives the work a short head start, so that the first
+    turn is as quick as any other unless the store is large or the model has to be downloaded.
+    """
     from memories import index_upkeep
 
+    if runtime.started:
+        return
+    runtime.started = True
+    _share_one_heap()
+    deadline = time.monotonic() + HEAD_START_SECONDS
+    index_upkeep.warm_up()
     if not is_off():
-        threading.Thread(target=index_upkeep.load_model, name="embedding-model", daemon=True).start()
-    index_upkeep.run_forever()
+        loading = threading.Thread(target=index_upkeep.load_model, name="embedding-model", daemon=True)
+        loading.start()
+        while loading.is_alive() and not (runtime.error or announcement()) and time.monotonic() < deadline:
+            loading.join(0.05)
+    loaded = threading.Event()
+    threading.Thread(target=index_upkeep.run_forever, args=[loaded], name="indexing", daemon=True).start()
+    loaded.wait(deadline - time.monotonic())
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap that keeps the largest arrays it ever held: 300 MB over a dozen."""
+    if platform.libc_ver()[0] == "glibc":
+        m_arena_max = -8
+        ctypes.CDLL(None).mallopt(m_arena_max, 1)
 
 
 def status(profile: Profile) -> Status:

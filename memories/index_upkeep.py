@@ -1,6 +1,7 @@
 """A web process's background work: getting the model, following other processes' writes, and embedding."""
 
 import logging
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -54,8 +55,13 @@ def load_model() -> None:
         try_model()
 
 
-def run_forever() -> None:
+def warm_up() -> None:
+    """Reads the dictionary and word lists."""
     query.prepare("预热", None)
+
+
+def run_forever(loaded: threading.Event) -> None:
+    """Sets `loaded` once every index is, whether or not its memories are embedded."""
     rounds = Rounds()
     while True:
         wake.clear()
@@ -65,6 +71,8 @@ def run_forever() -> None:
             logger.warning("Could not bring the index up to date, and will try again: %s", error)
             connection.close()
             time.sleep(5 * POLL_SECONDS)
+        if not any(held.backlog for held in rounds.unfinished.values()):
+            loaded.set()
         if not rounds.unfinished and wake.wait(POLL_SECONDS):
             time.sleep(SETTLE_SECONDS)
 

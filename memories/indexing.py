@@ -5,7 +5,7 @@ It only proposes: whatever it finds is then fetched under the access rules, so a
 
 import threading
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -28,6 +28,9 @@ from memories.scope import Scope
 
 # Rows loaded in one hold of the lock, which is as long as a turn ever queues behind the loading.
 BATCH = 100
+# A revision that touches this many memories is bulk work, which may lag. The newest other writes never do.
+BULK = 20
+MOST_URGENT = 1000
 # Over all profiles. A row takes about 2 KB.
 MOST_ROWS = 200_000
 IDLE_SECONDS = 30 * 60
@@ -96,6 +99,8 @@ class ProfileIndex:
         self.revision = -1
         # The numbers whose rows are yet to be loaded, newest last.
         self.backlog: dict[int, None] = {}
+        # Those of them that no answer may go without.
+        self.urgent: set[int] = set()
         self.ever_complete = False
         self._uncommitted: set[int] = set()
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
@@ -121,7 +126,10 @@ class ProfileIndex:
             self.backlog = dict.fromkeys(self.rows) | self.backlog
         changed = list(self._uncommitted)
         if revision > self.revision:
-            changed += [number for _, number in sorted(_changed_since(self.profile_id, self.revision))]
+            writes = sorted(_changed_since(self.profile_id, self.revision))
+            changed += [number for _, number in writes]
+            sizes = Counter(at for at, _ in writes)
+            self.urgent.update([number for at, number in writes if sizes[at] < BULK][-MOST_URGENT:])
         self.load_next(changed)
         # What a transaction sees may yet be rolled back and its revision used again, so it is read anew.
         if connection.in_atomic_block:
@@ -135,12 +143,13 @@ class ProfileIndex:
             self.backlog[number] = None
 
     def load_batch(self) -> None:
-        numbers = list(islice(reversed(self.backlog), BATCH))
+        numbers = list(islice(self.urgent or reversed(self.backlog), BATCH))
         if numbers:
             found = _numbered(self.profile_id, numbers)
             self._load(numbers, sorted(found, key=lambda memory: memory.number))
             for number in numbers:
                 del self.backlog[number]
+            self.urgent.difference_update(numbers)
         self.ever_complete |= not self.backlog
 
     def _load(self, numbers: Sequence[int], memories: Sequence[Any]) -> None:
@@ -246,14 +255,14 @@ def _evict() -> None:
 
 @contextmanager
 def caught_up(held: ProfileIndex, encoder: Encodes | None, *, patience: float) -> Iterator[ProfileIndex]:
-    """Holds the lock, having loaded the newest changes and as many more as `patience` seconds allow."""
+    """Holds the lock, having loaded every single write, and as much bulk as `patience` seconds allow."""
     deadline = time.monotonic() + patience
     with held.lock:
         held.notice_changes(encoder)
     while True:
         with held.lock:
             held.load_batch()
-            if not held.backlog or time.monotonic() >= deadline:
+            if not held.backlog or (not held.urgent and time.monotonic() >= deadline):
                 yield held
                 return
         # Python's locks are not fair: without a pause, nobody else would get this one.

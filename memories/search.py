@@ -1,10 +1,14 @@
 """Ranked look-ups, with no gate. The ranking loads on first use, since numpy would slow every command."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+from django.utils import timezone
+
 from memories.models import Memory, Profile, User
-from memories.models.memory import MemoryQuerySet
+from memories.prepared import prepared
 from memories.scope import Scope
 
 # A memory that shares no word with a page's query needs this much likeness in meaning to be listed.
@@ -27,7 +31,7 @@ def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
 
     ranking = matching.rank(matching.Reach.of(scope), matching.query_of(query), count=limit)
     scores = {each.number: each.score for each in ranking.ranked[:limit] if each.score > 0}
-    return _fetch(Memory.objects.within(scope), scores)
+    return _matches(scope, scores)
 
 
 def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int] = ()) -> list[Match]:
@@ -35,7 +39,7 @@ def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int]
     from memories import resemblance
 
     scores = resemblance.like_text(scope, text, count=limit, exclude=exclude)
-    return _fetch(Memory.objects.within(scope), scores)
+    return _matches(scope, scores)
 
 
 def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> list[int]:
@@ -63,10 +67,36 @@ def near_duplicates(profile: Profile, user: User, *, limit: int) -> list[Pair]:
     return [Pair(found[a], found[b], score) for a, b, score in pairs if a in found and b in found]
 
 
-def _fetch(allowed: MemoryQuerySet, scores: Mapping[int, float]) -> list[Match]:
-    if not scores:
+def fetch_within(scope: Scope, numbers: Collection[int]) -> list[Memory]:
+    """Those of the memories that the access rule allows, whatever the index thinks."""
+    if not numbers:
         return []
-    found = {
-        memory.number: memory for memory in allowed.filter(number__in=scores).select_related("workspace")
-    }
+    who = (scope.profile.pk, scope.user.pk)
+    where = (sorted(scope.workspace_ids), scope.conversation_id, scope.all_workspaces)
+    return _within(*who, *where, list(numbers), timezone.now())
+
+
+@prepared
+def _within(
+    profile_id: int,
+    user_id: int,
+    workspace_ids: list[int],
+    conversation_id: int | None,
+    all_workspaces: bool,
+    numbers: list[int],
+    now: datetime,
+) -> QuerySet[Memory]:
+    scope = Scope(
+        Profile(pk=profile_id),
+        User(pk=user_id),
+        None,
+        conversation_id,
+        all_workspaces,
+        frozenset(workspace_ids),
+    )
+    return Memory.objects.within(scope, now).filter(number__in=numbers).select_related("workspace")
+
+
+def _matches(scope: Scope, scores: Mapping[int, float]) -> list[Match]:
+    found = {memory.number: memory for memory in fetch_within(scope, scores)}
     return [Match(found[number], round(score, 4)) for number, score in scores.items() if number in found]

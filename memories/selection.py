@@ -15,6 +15,7 @@ from memories.prepared import prepared
 from memories.ranking import gate, intent, names, query, topics
 from memories.ranking.likeness import repeats
 from memories.scope import Scope
+from memories.search import fetch_within
 from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
 
 PREVIOUS_CHARS = 300
@@ -144,11 +145,8 @@ class Selection:
 
     def _fetch(self) -> None:
         wanted = {candidate.ranked.number: candidate for candidate in self._open()}
-        if wanted:
-            for memory in (
-                Memory.objects.within(self.scope).filter(number__in=wanted).select_related("workspace")
-            ):
-                wanted.pop(memory.number).memory = memory
+        for memory in fetch_within(self.scope, wanted):
+            wanted.pop(memory.number).memory = memory
         for candidate in wanted.values():
             candidate.verdict = Verdict.STATE
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -47,8 +48,12 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         # Requests already run side by side, and a pool's threads would spin while the hub is idle.
         options.intra_op_num_threads = 1
+        # It would keep a plan of its memory for every length of text.
+        options.enable_mem_pattern = False
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
+        # More runs than cores would be no faster, and each takes working memory that is never given back.
+        self._cores = threading.Semaphore(min(max(os.cpu_count() or 1, 2), 8))
         self._inputs = [argument.name for argument in self._session.get_inputs()]
         self.width: int = self._run([self._tokens("hello")]).shape[2]
 
@@ -59,7 +64,8 @@ class Encoder:
     def _run(self, batch: list[list[int]]) -> NDArray[np.float32]:
         ids = np.array(batch, np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return np.asarray(self._session.run(None, {name: given[name] for name in self._inputs})[0])
+        with self._cores:
+            return np.asarray(self._session.run(None, {name: given[name] for name in self._inputs})[0])
 
     def _encoding(self, states: NDArray[np.float32]) -> Encoding:
         mean = states.mean(axis=0)

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, embedding, erasing, index_upkeep, indexing, matching, profiles
+from memories import actions, embedding, erasing, history, index_upkeep, indexing, matching, profiles
 from memories.actors import Actor
 from memories.choosing import choose
 from memories.embedding import runtime
@@ -96,20 +96,18 @@ def test_threads_that_write_and_search_at_once_each_find_their_own_write(committ
     assert len(indexing.index_of(committed.profile).rows) == 60
 
 
-def test_a_turn_gets_the_newest_writes_and_leaves_a_bulk_of_older_ones_to_the_background(
-    committed, monkeypatch
-):
+def test_a_turn_gets_every_single_write_and_leaves_bulk_work_to_the_background(committed, monkeypatch):
     assert found(committed, "anything") == []
     monkeypatch.setattr(runtime, "started", True)
     monkeypatch.setattr(matching, "TURN_PATIENCE", 0)
-    monkeypatch.setattr(indexing, "BATCH", 5)
-    for number in range(20):
-        save(committed, f"Shard {number} is rebuilt weekly")
-    newest = save(committed, "Zeppelins moor at the mast")
+    single = save(committed, "Zeppelins moor at the mast")
+    with history.writing(committed):
+        for number in range(30):
+            save(committed, f"Shard {number} is rebuilt weekly")
     choice = choose(Scope(committed.profile, committed.user), "where do zeppelins moor?")
-    assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([newest], 16)
+    assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], 30)
     index_upkeep.Rounds().tend_all()
-    assert len(indexing.index_of(committed.profile).rows) == 21
+    assert len(indexing.index_of(committed.profile).rows) == 31
 
 
 def test_the_profile_used_longest_ago_is_evicted_and_comes_back(me, monkeypatch):
