@@ -65,16 +65,16 @@ class Alignment:
     def __init__(self, draft: str, lines: Sequence[Line]) -> None:
         self.draft = draft
         self.plain = folded(draft).lower()
-        self.clauses = [
-            clause
-            for row in draft.splitlines()
-            for clause in clauses.split(sheet.BULLET.sub("", row, count=1))
+        rows = [
+            (sheet.BULLET.sub("", row, count=1), row.strip()) for row in draft.splitlines() if row.strip()
         ]
+        split = clauses.split_list((text, text.strip() != row) for text, row in rows)
+        self.clauses = [clause for found in split for clause in found]
         # A draft may itself say how to tell that something is done. Then such notes are the user's words.
         with_notes = bool(sheet.NOTE.search(draft))
-        self.parts = _parts((x for x in lines if x.is_rule), with_notes)
-        self.guesses = _parts((x for x in lines if x.is_guess), with_notes)
-        self.overview = _parts((x for x in lines if x.section == Section.OVERVIEW), with_notes)
+        self.parts = _parts([line for line in lines if line.is_rule], with_notes)
+        self.guesses = _parts([line for line in lines if line.is_guess], with_notes)
+        self.overview = _parts([line for line in lines if line.section == Section.OVERVIEW], with_notes)
 
         self._align()
         if self._cut_run_ons():
@@ -108,7 +108,9 @@ class Alignment:
             for clause in sentence:
                 texts = runons.recut(clause, [part.clause for part in self._derived[clause]])
                 pieces += [(text, clause.tokens if len(texts) == 1 else []) for text in texts]
-            self.clauses += clauses.sentence_of(pieces) if len(pieces) > len(sentence) else sentence
+            recut = clauses.sentence_of(pieces) if len(pieces) > len(sentence) else sentence
+            recut[0].inherited = sentence[0].inherited
+            self.clauses += recut
         return len(self.clauses) > len(before)
 
     def _pair_rewordings(self) -> None:
@@ -223,11 +225,11 @@ def forces_of(several: Iterable[Clause]) -> set[str]:
     return {force for clause in several for force in clause.forces}
 
 
-def _parts(lines: Iterable[Line], with_notes: bool) -> list[Part]:
+def _parts(lines: list[Line], with_notes: bool) -> list[Part]:
     parts: list[Part] = []
-    for line in lines:
-        cut = clauses.split(f"{line.text} {line.note}" if with_notes else line.text)
-        made = [Part(clause, line, []) for clause in cut]
+    rows = ((f"{line.text} {line.note}" if with_notes else line.text, line.indented) for line in lines)
+    for line, found in zip(lines, clauses.split_list(rows), strict=True):
+        made = [Part(clause, line, []) for clause in found]
         for at, part in enumerate(made):
             part.neighbours = made[max(0, at - SHORTLIST // 2) : at + SHORTLIST // 2]
         parts += made

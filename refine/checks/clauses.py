@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from refine.checks.forces import NEGATIONS, Force
+from refine.checks.forces import FIRM, NEGATIONS, Force
 from refine.checks.tokens import HAN, Kind, Token, folded, tokenize
 
 _CODE_SPAN = r"(?P<code>`[^`]{1,300}`)"
@@ -23,6 +23,7 @@ _CLAUSE_END = re.compile(
 _ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
 _INTERJECTION = re.compile(r"(?:(?:and|but|oh) )?(?:no|okay|fine|alright)|不|不对|不是", re.IGNORECASE)
 LONGEST_LIST_ITEM = 4
+LONGEST_LEAD_IN = 40
 LONGEST_CLAUSE = 400
 # How many clauses to either side belong to a clause's surroundings.
 REACH = 6
@@ -131,6 +132,25 @@ def sentence_of(pieces: Iterable[tuple[str, list[Token]]]) -> list[Clause]:
 
 def split(line: str) -> list[Clause]:
     return [clause for start, end in _cut(line, _SENTENCE_END) for clause in _clauses(line[start:end])]
+
+
+def split_list(rows: Iterable[tuple[str, bool]]) -> Iterator[list[Clause]]:
+    """Each row's clauses. A row marked as a list item takes the negation of a lead-in such as "Never:"."""
+    negation = None
+    for text, is_item in rows:
+        found = split(text)
+        if not is_item:
+            negation = None
+        if text.rstrip("* ").endswith((":", "：")):
+            words = tokenize(text[-LONGEST_LEAD_IN:])
+            negation = next((word for word in words if word.kind is Kind.FORCE and word.key in FIRM), None)
+            # It has no rule of its own.
+            found = (
+                [] if negation and len(found) == 1 and len(found[0].content) <= LONGEST_LIST_ITEM else found
+            )
+        elif negation and found:
+            found[0].inherited = negation
+        yield found
 
 
 def _spread_negation(sentence: list[Clause]) -> None:

@@ -21,7 +21,7 @@ _BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b
 _PREAMBLE = re.compile(
     r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+"
     r"(?:rules|notes|preferences|background|context)\b"
-    r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics)$"
+    r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics|background|context)$"
     r"|^.{0,6}(?:[几两三四五][点条]|注意事项|规矩|约定|规范如下)$",
     re.IGNORECASE,
 )

@@ -13,7 +13,7 @@ _DIGITS = re.compile(r"\d+(?:\.\d+)*")
 
 def is_figure(token: Token) -> bool:
     """`one` and 一 are as often articles as numbers."""
-    vague = token.written.lower() in ("one", "once", "half", "一", "半") and not token.unit
+    vague = token.written.lower() in ("one", "once", "half", "一", "半") and token.unit in ("", "times")
     return token.kind is Kind.NUMBER and not vague
 
 
@@ -34,7 +34,9 @@ def _unit_differs(number: Token, others: Iterable[Clause]) -> bool:
     units = {
         t.unit for other in others for t in other.content if t.kind is Kind.NUMBER and t.key == number.key
     }
-    return bool(number.unit and units) and number.unit not in units
+    # "3 times" may become "3 attempts".
+    same = {number.unit, ""} if number.unit == "times" else {number.unit}
+    return bool(number.unit and units) and not same & units
 
 
 def _with_unit(number: Token, clause: Clause) -> str:
@@ -63,7 +65,9 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     source = part.source or origin[0]
     for number in filter(is_figure, clause.content):
         # "A day" may be written "one day", and "both" may be written "the two".
-        is_wording = number.key == "1" or (number.written in ("two", "两") and _ones(source) <= _ones(clause))
+        is_wording = number.key == "1" or (
+            number.written in ("two", "两") and not number.unit and _ones(source) <= _ones(clause)
+        )
         if not is_wording and not is_in_draft(number, alignment):
             yield Problem(Fault.NUMBER_ADDED, number.written, source, part.line)
         elif not part.carries and _unit_differs(number, origin):

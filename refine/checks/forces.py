@@ -33,7 +33,7 @@ FORCES: list[tuple[Force | None, str, str]] = [
         None,
         r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time"
         r"|as far as \S+ (?:are |am )?concerned|to be (?:honest|clear|fair)|at the end of the day"
-        r"|i (?:mean|think)|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump"
+        r"|i (?:mean|think|guess)|you know|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump"
         r"|bear with me|long story short|by the way|first (?:off|of all)|one more|good luck|here goes"
         r"|that said|in short|as always|no (?:worries|offen[cs]e)",
         r"(?<!部)[特区级分识类个性告差辨错鉴判甄派国]别(?![用再把])|别[人的名处]"
@@ -65,13 +65,13 @@ FORCES: list[tuple[Force | None, str, str]] = [
         Force.FORBID,
         r"do ?n[o']?t|can ?not|can'?t|no|nobody|nothing(?! but)|none|neither|stop(?= \w+ing)|refrain from"
         r"|instead of|rather than|in place of",
-        r"不要|不能|不可以?|不应该?|不用|不行|而不是|而非|别|请?勿|禁用|拒绝",
+        r"唔[好准]|唔可以|不要|不能|不可以?|不应该?|不用|不行|而不是|而非|别|请?勿|禁用|拒绝",
     ),
     (
         Force.NOT,
         r"not|without|unable|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+"
         r"|skip\w*(?= the)",
-        r"不|没有?|无法?|未|(?<!除)非",
+        r"[不唔冇]|没有?|无法?|未|(?<!除)非",
     ),
     (
         Force.MUST,
@@ -89,8 +89,8 @@ FORCES: list[tuple[Force | None, str, str]] = [
         r"|feasible|appropriate|reasonable|you (?:can|like|want))|as (?:far|much) as possible|generally"
         r"|usually|normally|typically|mostly|mainly|largely|primarily|occasionally|at your discretion"
         r"|sometimes|often|consider|aim (?:to|for)|recommend\w*|in (?:general|most cases|principle)"
-        r"|(?:about|around|roughly|approximately)(?= \W?\d)|roughly|encouraged|best to|maybe|perhaps|might",
-        r"尽量|尽可能|最好|建议(?=.)|推荐(?=使?用)|优先(?!级)|一般|通常|原则上|酌情|视情况|适当|考虑|争取"
+        r"|(?:about|around|like|approximately)(?= \W?\d)|roughly|encouraged|best to|maybe|perhaps|might",
+        r"尽量|尽可能|最好|建议(?=.)|推荐(?=使?用)|优先(?!级)|一般|通常|原则上|酌情|(?<![便适事])宜|视情况|适当|考虑|争取"
         r"|尽力|大概|大约|左右|倾向于?|有空|偶尔|主要|基本上?|大体上?|方便的话|方便时|有条件|条件允许"
         r"|可能的话|必要时|多数情况|大部分情况",
     ),

@@ -23,7 +23,8 @@ def _english_words() -> frozenset[str]:
 
 def is_english(word: str) -> bool:
     word, known = word.lower(), _english_words()
-    return any(form in known for form in (word, stem(word), _ENDINGS.sub("", word), word.removesuffix("s")))
+    roots = (stem(word), _ENDINGS.sub("", word), word.removesuffix("s"))
+    return word in known or any(len(root) > 3 and root in known for root in roots)
 
 
 @cache
@@ -79,6 +80,17 @@ def is_everyday(name: str, clause: Clause) -> bool:
     spans = (clause.plain[start + at : start + at + 2] for at in (-1, 0, len(name) - 1) if start + at >= 0)
     known = chinese.dictionary()
     return any(len(span) == 2 and span in known and not known[span][0].isupper() for span in spans)
+
+
+def proper_nouns(clause: Clause) -> list[str]:
+    """Chinese words, such as 上海, whose every meaning is a name."""
+    known = chinese.dictionary()
+    return [
+        word
+        for word, _ in words(clause)
+        if len(word) > 1 and word in known and not word.isascii()
+        if all(sense[:1].isupper() or sense.startswith("abbr") for sense in known[word].split("/"))
+    ]
 
 
 def alike(word: str, other: str) -> bool:

@@ -12,16 +12,18 @@ from refine.checks.tokens import HAN, Kind, Token, folded, is_chinese
 _SURNAME = f"[{vocabulary.SURNAMES}]"
 _DEEDS = "确认|同意|审|批|负责|签|点头|提"
 _PERSON = re.compile(
-    rf"[老小]{_SURNAME}|阿[{HAN}]|{_SURNAME}(?:总|工|姐|哥|老师|经理|主任|律师|医生)"
-    rf"|(?<=[找叫给让请和是由问跟要经与知系送下@]){_SURNAME}[{HAN}]{{1,2}}?(?={_DEEDS}|[说看处就来去和或的那帮一做管要]|[^{HAN}]|$)"
+    rf"[老小]{_SURNAME}|阿[{HAN}]|{_SURNAME}(?:总|工|姐|哥|师傅|老师|经理|主任|律师|医生)"
+    rf"|(?<=[找叫给让请和是由问跟要经与知系送下的@]){_SURNAME}[{HAN}]{{1,2}}?(?={_DEEDS}|[说看处就来去和或的那帮一做管要]|[^{HAN}]|$)"
     rf"|^{_SURNAME}[{HAN}]{{1,2}}?(?={_DEEDS})"
 )
 _CALLED = re.compile(rf"(?:叫[我做作]?+|名字是)([{HAN}]{{2,3}}?)(?=[的就吧好即]|[^{HAN}]|$)")
+_ORGANISATION = re.compile(rf"[{HAN}]{{2}}(?=科技|集团|银行|大学|医院|有限公司|工作室|事务所)")
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _COMMAND = re.compile(
     rf"(?<![a-z])(?:{'|'.join(map(re.escape, sorted(vocabulary.COMMANDS)))})"
     r"(?: (?:run|exec|compose|upgrade|install|add))? (?P<last>[a-z][a-z:-]*)"
 )
+_NAMED_THING = re.compile(r" (?:branch|table|cluster|namespace|bucket|folder|directory)\b")
 _SLASHED = re.compile(r"(?<![A-Za-z])[A-Za-z-]{1,40}/[A-Za-z-]{1,40}")
 # A sheet calls its reader these.
 _ROLES = frozenset({"ai", "agent", "assistant"})
@@ -47,9 +49,16 @@ def _looks_named(token: Token, clause: Clause) -> bool:
     word = token.written
     if word.lower() in vocabulary.TOOLS or not (word.islower() or (token.start == 0 and word.istitle())):
         return len(word) > 1
+    if _NAMED_THING.match(clause.plain, token.end) and clause.plain.endswith("the ", 0, token.start):
+        return True
     previous = re.search(r"([-\w.]+) $", clause.plain[max(0, token.start - 40) : token.start], re.ASCII)
     follows = previous[1] if previous else ""
     return follows in vocabulary.COMMANDS - {"make", "go"} or follows.startswith("-")
+
+
+def _is_tool(token: Token, similar: list[Token]) -> bool:
+    """Two forms of a person's name differ by more than "Postgres" and "PostgreSQL" do."""
+    return not (token.written.istitle() and all(other.written.istitle() for other in similar))
 
 
 def _is_changed(token: Token, clause: Clause, new: list[Token]) -> bool:
@@ -68,7 +77,7 @@ def _is_changed(token: Token, clause: Clause, new: list[Token]) -> bool:
             and token.written.isupper()
             and not any(other.written.isupper() for other in latin)
         )
-        return not (len(short) > 4 and long.startswith(short)) and not (
+        return not (len(short) > 4 and long.startswith(short) and _is_tool(token, similar)) and not (
             emphasis and lexicon.is_english(token.written)
         )
     if is_chinese(clause.plain):
@@ -87,6 +96,16 @@ def _is_beside_latin(token: Token, clause: Clause) -> bool:
     return any(
         not t.is_han and (t.end + 1 == token.start or token.end + 1 == t.start) for t in clause.content
     )
+
+
+def _is_respelled(token: Token, others: list[Clause]) -> bool:
+    """Hollis and Holly have one stem."""
+    forms = {t.written for other in others for t in other.content if t.key == token.key}
+    if token.start == 0 or not forms or not all(form.istitle() for form in (token.written, *forms)):
+        return False
+    return not any(
+        form.rstrip("s") == token.written.rstrip("s") for form in forms
+    ) and not lexicon.is_english(token.written)
 
 
 def _could_be_name(token: Token) -> bool:
@@ -108,7 +127,11 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     new = [token for other in others for token in other.content if token.key not in alignment.context(clause)]
     for token in filter(_could_be_name, clause.content):
         if _is_held(token, others):
-            changed = token.kind is not Kind.WORD and alignment.is_displaced(token, clause)
+            changed = (
+                alignment.is_displaced(token, clause)
+                if token.kind is not Kind.WORD
+                else _is_respelled(token, others)
+            )
         else:
             changed = _is_changed(token, clause, new)
         if changed:
@@ -117,6 +140,10 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     for phrase in _exact_phrases(clause):
         if "".join(phrase.split()) not in text:
             yield Problem(Fault.NAME, phrase, clause, line)
+    if any(token.is_han for token in new):
+        for name in (*_ORGANISATION.findall(clause.plain), *lexicon.proper_nouns(clause)):
+            if name not in text and not vocabulary.STOP_CHARACTERS.intersection(name[:1]):
+                yield Problem(Fault.NAME, name, clause, line)
     for person in _people(clause):
         if person not in text and not lexicon.is_everyday(person, clause):
             yield Problem(Fault.NAME, person, clause, line)

@@ -22,10 +22,8 @@ def _preceding(clause: Clause, negation: Token) -> str:
 def _agree(clause: Clause, negation: Token, other: Clause, counterpart: Token) -> bool:
     """Whether two negations are about the same thing."""
     ours, theirs = clause.governed(negation), other.governed(counterpart)
-    if (
-        _preceding(clause, negation) == _preceding(other, counterpart) != ""
-        and not _lead(other, counterpart)[1]
-    ):
+    ends_one = not (_lead(clause, negation)[1] and _lead(other, counterpart)[1])
+    if ends_one and _preceding(clause, negation) == _preceding(other, counterpart) != "":
         return True
     # "版本号别写死" and "不要写死版本号" put the same words on different sides.
     return bool(ours & theirs) or not (ours & keys_of(other.around) and theirs & keys_of(clause.around))
@@ -107,7 +105,11 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
 def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
     clause = part.clause
     # A prohibition may spell out a rule that another line carries: "keep it" and "do not translate it".
-    if clause.bound or _IMPLICIT.search(source.plain) or not (part.carries or clause.keys <= source.keys):
+    if (
+        clause.bound not in (None, *clause.forces)
+        or _IMPLICIT.search(source.plain)
+        or not (part.carries or clause.keys <= source.keys)
+    ):
         return
     # Many new words may well need a negation to say the same: "not done until" for "before".
     if sum(token.size for token in clause.content if token.key not in alignment.draft_keys) > 1.5:
@@ -119,7 +121,8 @@ def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
     if surplus <= 0 or surplus == 2:
         return
     origin = sources(part)
-    known = [other.governed(negation) for other in origin for negation in other.negations]
+    # The source's own negations explain no further one.
+    known = [other.governed(n) for other in origin if other is not source for n in other.negations]
     leads = {_lead(other, negation) for other in origin for negation in other.negations}
     obliged = Force.MUST in source.forces and Force.MUST not in clause.forces
     for negation in clause.negations:

@@ -17,7 +17,7 @@ _VALUES = {
 }
 _SCALES = {"十": 10, "百": 100, "千": 1000, "dozen": 12, "hundred": 100}
 _LARGE = {"k": 10**3, "thousand": 10**3, "万": 10**4, "million": 10**6, "亿": 10**8, "billion": 10**9}
-_WHOLE = {"once": "1", "twice": "2", "thrice": "3", "half": "0.5", "半": "0.5"}
+_WHOLE = {"once": "1", "twice": "2", "thrice": "3", "half": "0.5", "半": "0.5", "点半": "30"}
 
 _ENGLISH = "|".join(
     sorted((w for w in (*_VALUES, *_SCALES, *_LARGE) if w.isascii() and w != "k"), key=len)[::-1]
@@ -26,7 +26,7 @@ PATTERN = (
     r"\d{1,3}(?:,\d{3}){1,6}(?!\d)"
     r"|\d+(?:[.:]\d+){0,5}(?:e-?\d+)?(?: ?(?:[万亿千]|(?:k|thousand|million|billion)(?![a-z])))?"
     rf"|(?<![a-z])(?:(?:{_ENGLISH})(?:[ -](?:{_ENGLISH})){{0,6}}|once|twice|thrice|half)(?![a-z])"
-    r"|[零一二两俩三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,12}|半"
+    r"|[零一二两俩三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,12}|点?半"
 )
 _PIECE = re.compile(r"\d+(?:\.\d+)?|[a-z]+|[^\s-]")
 

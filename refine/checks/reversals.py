@@ -62,13 +62,13 @@ def _words(clause: Clause) -> list[str]:
     return [word for word in _WORD.findall(clause.plain.lower()) if word not in _ARTICLES]
 
 
-def _exchanged(carried: list[Clause], parts: list[Clause]) -> Iterator[str]:
+def _exchanged(carried: list[Clause], parts: list[Clause], edits: int) -> Iterator[str]:
     """The first of two things that changed places around words that did not: "A before B", "B before A"."""
     clauses = [_words(clause) for clause in carried]
     before = [word for words in clauses for word in words]
     after = [word for part in parts for word in _words(part)]
     shared = set(before) & set(after)
-    if len({*before, *after} - shared - vocabulary.STOP_WORDS - vocabulary.STOP_CHARACTERS) > 1:
+    if len({*before, *after} - shared - vocabulary.STOP_WORDS - vocabulary.STOP_CHARACTERS) > edits:
         return
     before, after = ([word for word in words if word in shared] for words in (before, after))
     if before == after or sorted(before) != sorted(after) or len(before) > LONGEST_COMPARED:
@@ -89,11 +89,15 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     source, clause = part.source, part.clause
     if source is None:
         return
-    found = list(_opposites(source, clause)) if source.keys != clause.keys else []
+    found: list[str] = []
+    if source.keys != clause.keys and (source in part.carries or not clause.keys <= alignment.draft_keys):
+        found += _opposites(source, clause)
+    # Where other words changed too, they may be why the order did.
+    edits = 1 if alignment.is_free else 3
     if part.carries:
-        found += _exchanged(part.carries, [clause])
+        found += _exchanged(part.carries, [clause], edits)
     if part is part.neighbours[0] and len(part.neighbours) > 1:
         carried = [c for c in source.around if any(c in near.carries for near in part.neighbours)]
-        found += _exchanged(carried, [near.clause for near in part.neighbours])
+        found += _exchanged(carried, [near.clause for near in part.neighbours], edits)
     for words in found:
         yield Problem(Fault.REVERSED, words, source, part.line)

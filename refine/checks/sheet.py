@@ -49,7 +49,7 @@ NOTE = re.compile(
     r"\b(?:done when|done if|done means|how to (?:tell|check|verify)|you can tell|(?:met|satisfied) when)\b"
     r"|(?:^|(?<=[(.;—] )|(?<=\())(?:done|check|verify|verification|acceptance(?: criteria)?)[*_]{0,2}:"
     r"|(?:怎[么麼样樣]|如何)才?(?:算|判[断斷])|(?:[验驗]收|完成|判[断斷定]|[达達][成标標]|做到的?)(?:[标標][准準志]|方式)"
-    r"|(?:[验驗]收|[验驗][证證]|做到|[达達][标標])[*_]{0,2}[:：]",
+    r"|(?:[验驗]收|[验驗][证證]|做到\w{0,3}|[达達][标標])[*_]{0,2}[:：]",
     re.IGNORECASE,
 )
 
@@ -62,6 +62,7 @@ class Line:
     # Without the bullet, and without the note that may follow.
     text: str
     note: str = ""
+    indented: bool = False
 
     @property
     def marked_inferred(self) -> bool:
@@ -114,5 +115,5 @@ def read(text: str) -> Sheet:
             rule = words[: note.start()].rstrip(" (（—–-*_")
             sheet.lines.append(Line(number, section, rule, words[note.start() :]))
         else:
-            sheet.lines.append(Line(number, section, words))
+            sheet.lines.append(Line(number, section, words, indented=row[0].isspace()))
     return sheet

@@ -1,5 +1,6 @@
 """Whether each rule still binds as firmly as it did, within the same limits."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
@@ -7,6 +8,12 @@ from refine.checks.clauses import Clause
 from refine.checks.forces import BOUNDS, FIRM, NEGATIONS, SOFT, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.tokens import Kind, Token
+
+EMPHATIC = frozenset({"must", "always", "必须", "一律", "务必"})
+# Too common to count as force words, but enough to stand in for one.
+_OBLIGES = re.compile(
+    r"\b(?:all|every|each|whenever|needs?)\b|[统統]一|所有|全部|[都均每需要得]", re.IGNORECASE
+)
 
 
 def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
@@ -28,6 +35,11 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
             inexpressible = force is Force.EXCEPT and not present & NEGATIONS
             if best.copies(clause) or present & SOFT or inexpressible:
                 yield Problem(Fault.WEAKENED, limit.written, clause, best.line)
+
+    must = clause.forces.get(Force.MUST)
+    if must and must.written.lower() in EMPHATIC and not present and best.copies(clause):
+        if not _OBLIGES.search(best.line.text):
+            yield Problem(Fault.WEAKENED, must.written, clause, best.line)
 
     soft = clause.forces.get(Force.HEDGE) or clause.forces.get(Force.ALLOW)
     gained = best.clause.forces.keys() - forces_of(clause.around)
@@ -56,13 +68,14 @@ def _softens(word: Token, part: Part, source: Clause, origin: list[Clause]) -> b
     if force == Force.ALLOW:
         # "May only" and "no field may" forbid, and "make sure it can" obliges.
         bounded = clause.negations or clause.forces.keys() & {Force.ONLY, Force.MUST, *BOUNDS}
-        if bounded or nearby & {Force.EXCEPT, Force.ONLY} - own:
+        lost_must = Force.MUST in own and not clause.forces.keys() & {Force.MUST, Force.ONLY, *NEGATIONS}
+        if not lost_must and (bounded or nearby & {Force.EXCEPT, Force.ONLY} - own):
             return False
     if force not in SOFT or _softness([clause]) <= _softness({source, *part.carries}):
         return False
     # A remark that is put in new words may gain a "usually". A rule may not.
     was_rule = bool(own - {Force.NOT, *BOUNDS})
-    return was_rule or len(clause.keys - source.keys) < 2 or source.keys <= clause.keys
+    return was_rule or source.keys <= clause.keys
 
 
 def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:

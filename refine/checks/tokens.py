@@ -172,6 +172,8 @@ def _words(chunk: str, start: int, text: str) -> list[Token]:
     tokens = []
     for match in re.finditer(r"[^'/-]+", chunk):
         word, at = match[0].lower(), start + match.start()
+        if match[0][:-1].isupper() and len(word) > 2 and match[0].endswith("s"):
+            word = word[:-1]
         if word in NAMED:
             tokens.append(Token(Kind.NAME, NAMED[word], match[0], at))
         elif word not in vocabulary.STOP_WORDS or is_chinese(text) or (match[0] in ("Go", "GET") and at > 0):

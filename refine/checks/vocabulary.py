@@ -5,15 +5,16 @@ STOP_WORDS = frozenset(
     """
     a about actually again agent all already also am an and any anything anyway anyways are as assistant at
     basically be because been being bit both btw but by cheers couple d did do does doing dude each either
-    else erm etc even ever every everything few for from fyi get gets go goes going gonna got guess guys had
+    else erm etc even ever every everything few for from fyi get gets go goes going gonna got guy guys had
     has have having he hello her here heres hers hey hi him his hmm honestly how however i id if ill im imo
-    in into is it its itself ive just keep kept kinda know let like literally ll lol m make mate me mine my
+    in into is it its itself ive just keep kept kinda let like literally ll lol m make mate me mine my
     myself ngl nor note obviously of oh ok on once ones onto or our ours person please pls plus plz pretty
     quite re really remember right s seriously shall she simply so some something sorry stay still stuff
     such tbh thank thanks that thats the their theirs them then there theres these they thing things this
     tho those though thx to too u uh um up ur us use used user users uses using ve very want wants was way
     we well were what whatever when whenever where whether which while who whom whose why will with would
     yeah yep yes yo you your youre yours yourself
+    called named somebody someone
     """.split()  # noqa: SIM905
 )
 STOP_CHARACTERS = frozenset(
@@ -127,6 +128,11 @@ OPPOSITES = """
     pence/cents/分 pounds/dollars/euros/元
     millimetres/millimeters centimetres/centimeters metres/meters/米 kilometres/kilometers feet miles
     celsius fahrenheit
+    毫米 厘米 米
+    bit byte
+    calendar/自然 business/working/工作
+    litre/liter gallon pint
+    分开/拆分 合并
     gram/克 kilogram/公斤/千克 pound/磅 ounce ton/吨 斤
     平方 亩 公顷
 """
@@ -135,7 +141,7 @@ OPPOSITES = """
 TOOLS = frozenset(
     """
     ant apt bash black brew bun cargo curl docker fish flask git helm jest main mamba master maven mocha
-    nano node pandas pip poetry prettier python react ruby ruff rust swift tox vim yarn
+    nano node pandas pip poetry prettier python react redis ruby ruff rust swift tox vim yarn
     """.split()  # noqa: SIM905
 )
 # After one of these, the next word is part of a command.
@@ -175,6 +181,10 @@ UNITS = """
     rem
     em
     dpi
+    frame frames 帧
+    l litre litres liter liters 升
+    bit bits
+    times 次 遍
     inch inches 英寸
     us microsecond microseconds 微秒
     号
