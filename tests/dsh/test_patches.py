@@ -91,7 +91,8 @@ def test_a_file_with_no_rows_ends_up_as_an_empty_list(path, text):
     ("text", "left"),
     [
         (
-            "- insert:\n  - id: memoryhub\n    name: x\n  # mine\n  - id: mine\n- id: memoryhub\n  disabled: true\n",
+            "- insert:\n  - id: memoryhub\n    name: x\n  # mine\n  - id: mine\n"
+            "- id: memoryhub\n  disabled: true\n",
             "- insert:\n  # mine\n  - id: mine\n",
         ),
         ("- insert: [{id: memoryhub}, {id: mine}]\n", "- insert: [{id: mine}]\n"),

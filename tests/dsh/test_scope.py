@@ -101,7 +101,8 @@ def test_two_clones_on_two_laptops_share_a_workspace_on_a_team_hub(owner, make_h
     for name, remote in (("mira", "https://example.com/acme/shop.git"), ("lan", "git@example.com:acme/shop")):
         token = owner.do(
             "from memories.actors import Actor; user = User.objects.create_user(name + me.profile.name);"
-            "profiles.set_member(user.username, 'editor', by=me); tokens.issue(by=Actor.of(user, me.profile))",
+            "profiles.set_member(user.username, 'editor', by=me);"
+            "tokens.issue(by=Actor.of(user, me.profile))",
             name=name,
         )
         laptop = make_hub()

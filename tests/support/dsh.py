@@ -7,14 +7,14 @@ import subprocess
 import tempfile
 import threading
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from deepseek_harness import DeepSeekHarness
 from deepseek_harness_runtime import resolve_bundled_launch_args
 
-from tests.support.hub import browser, wait_for
+from tests.support.hub import browser, free_port, wait_for
 
 MODEL = "deepseek-flash"
 # DSH unpacks itself under HOME on its first run, so all runs share one.
@@ -63,7 +63,7 @@ class Request:
 class Model:
     """Plays `script`, one entry a request, and then says "Done.".
 
-    An entry is a text, a (tool, arguments) pair, an HTTP status, or a function of the request that returns one.
+    An entry is a text, a (tool, arguments) pair, an HTTP status, or a function from the request to one.
     """
 
     def __init__(self):
@@ -154,9 +154,17 @@ class Dsh:
 
     def headless(self, task):
         """Runs `dsh headless` to its end."""
-        command = [*resolve_bundled_launch_args(), "--profile", "headless", "--patch", self._patch(), task]
-        options = {"capture_output": True, "encoding": "utf-8", "stdin": subprocess.DEVNULL, "timeout": 180}
-        return subprocess.run(command, env=os.environ | self.env, cwd=self.cwd, **options)
+        return subprocess.run(**self._launch("headless", task), capture_output=True, timeout=180)
+
+    @contextmanager
+    def web(self):
+        """Runs `dsh web`, and gives the address that signs in to it."""
+        launch = self._launch("web", "--port", str(free_port()), "--no-open")
+        with subprocess.Popen(**launch, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            try:
+                yield next(line.split()[2] for line in process.stdout if line.startswith("dsh web: "))
+            finally:
+                process.kill()
 
     @property
     def process(self):
@@ -173,6 +181,22 @@ class Dsh:
             response = http.post(f"http://127.0.0.1:{port}/{action}", json=fields, timeout=180)
         assert response.ok, response.text
         return response.json()
+
+    def _launch(self, profile, *arguments):
+        return {
+            "args": [
+                *resolve_bundled_launch_args(),
+                "--profile",
+                profile,
+                "--patch",
+                self._patch(),
+                *arguments,
+            ],
+            "env": os.environ | self.env,
+            "cwd": self.cwd,
+            "stdin": subprocess.DEVNULL,
+            "encoding": "utf-8",
+        }
 
     def _patch(self, *entries):
         path = self._folder / f"{uuid.uuid4().hex}.yml"
