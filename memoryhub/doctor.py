@@ -13,6 +13,7 @@ from memoryhub import database, logs
 from memoryhub.backups import store
 from memoryhub.dsh.upkeep import Finding, check_bridges
 from memoryhub.serving import client, health, running
+from memoryhub.serving.client import Unreachable
 from refine import automatic, routes
 from refine.errors import ModelError
 from refine.models import Purpose
@@ -42,10 +43,7 @@ def examine(actor: Callable[[], Actor]) -> Iterator[tuple[str, Finding]]:
         try:
             yield from ((subject, finding) for finding in check())
         except (Refusal, OSError) as error:
-            yield (
-                subject,
-                Finding(False, str(error), RESTART if isinstance(error, Refusal) else "Fix that file."),
-            )
+            yield subject, Finding(False, str(error), RESTART if isinstance(error, Unreachable) else "")
 
 
 def _disk() -> Finding:
@@ -124,7 +122,6 @@ def _route(by: Actor) -> Finding:
         # Having none is usual while DSH is closed, but a half-made setting is a mistake.
         return Finding(not (settings.LLM_URL or settings.LLM_MODEL), error.message)
     if stall := automatic.stall(by):
-        return Finding(
-            False, f"Distillation is held up: {stall}", "Put that right, then run `memoryhub distill`."
-        )
+        text = f"{stall.turns} turns are waiting, the oldest from {stall.since.astimezone():%Y-%m-%d}."
+        return Finding(False, text, stall.message)
     return Finding(True, routes.describe(by, Purpose.DISTILL))

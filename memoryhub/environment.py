@@ -25,7 +25,7 @@ VARIABLES = {
     "MEMORYHUB_PROXY": "With an `https` public URL, the address of the TLS proxy, whose `X-Forwarded-Proto` "
     "and `X-Forwarded-For` are believed. Default: `127.0.0.1`.",
     "MEMORYHUB_URL": "For `memoryhub mcp`, in place of `--url`: a team's hub.",
-    "MEMORYHUB_TOKEN": "For `memoryhub mcp`, in place of `--token`, which other users of the computer could see.",
+    "MEMORYHUB_TOKEN": "For `memoryhub mcp`, in place of `--token`, which other users could see.",
 }
 
 

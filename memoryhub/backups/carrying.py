@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from memories import erasing
 from memories.actors import Actor
-from memories.history import locked
-from memories.models import Memory, Profile, Role, State, Token, Turn, User
+from memories.history import BATCH, locked
+from memories.models import Memory, Profile, RemovedTurn, Role, State, Token, Turn, User
 from memoryhub.backups import store
 
 Row = dict[str, Any]
@@ -33,7 +33,7 @@ class Later:
     memberships: list[Row]
     tokens: list[Row]
     sequences: list[Row]
-    turn_ids: set[int]
+    removed_turns: list[Row]
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -43,11 +43,6 @@ class Later:
             def rows(table: str) -> list[Row]:
                 return [dict(row) for row in database.execute(f"SELECT * FROM {table}")]
 
-            try:
-                turn_ids = {row["id"] for row in database.execute("SELECT id FROM memories_turn")}
-            except sqlite3.DatabaseError:
-                # Then every turn that repeats an erased memory goes with it.
-                turn_ids = set()
             return cls(
                 profiles=rows("memories_profile"),
                 tombstones=rows("memories_tombstone"),
@@ -55,7 +50,7 @@ class Later:
                 memberships=rows("memories_membership"),
                 tokens=rows("memories_token"),
                 sequences=rows("sqlite_sequence"),
-                turn_ids=turn_ids,
+                removed_turns=rows("memories_removedturn"),
             )
 
 
@@ -77,14 +72,17 @@ def carry_over(later: Later | None) -> int:
         profile.revision = max(profile.revision, row["revision"]) + 1
         profile.last_number = max(profile.last_number, row["last_number"])
         profile.save()
-        _carry_members(profile, [m for m in later.memberships if m["profile_id"] == row["id"]], users, later)
-        erased += _carry_erasures(
-            profile, [t for t in later.tombstones if t["profile_id"] == row["id"]], later
-        )
+        _carry_members(profile, _of(row, later.memberships), users, later.tokens)
+        _carry_removed_turns(profile, _of(row, later.removed_turns), users)
+        erased += _carry_erasures(profile, _of(row, later.tombstones))
     # A profile that was deleted comes back, but its tokens died with it.
     dead = Token.objects.filter(membership__profile__in=restored.values(), revoked_at=None)
     dead.update(revoked_at=timezone.now())
     return erased
+
+
+def _of(profile: Row, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row["profile_id"] == profile["id"]]
 
 
 def _carry_sequences(later: Later) -> None:
@@ -111,23 +109,40 @@ def _carry_users(later: Later) -> dict[int, User]:
     return users
 
 
-def _carry_members(profile: Profile, rows: list[Row], users: dict[int, User], later: Later) -> None:
+def _carry_members(profile: Profile, rows: list[Row], users: dict[int, User], tokens: list[Row]) -> None:
     """Members and tokens become exactly the later ones, so a DSH connected since the backup still works."""
     profile.memberships.all().delete()
     for row in rows:
         membership = profile.memberships.create(user=users[row["user_id"]], role=row["role"])
-        for token in (token for token in later.tokens if token["membership_id"] == row["id"]):
+        for token in (token for token in tokens if token["membership_id"] == row["id"]):
             created = membership.tokens.create(name=token["name"], digest=token["digest"])
             times = {name: _time(token[name]) for name in ("created_at", "last_used_at", "revoked_at")}
             Token.objects.filter(pk=created.pk).update(**times)
 
 
-def _carry_erasures(profile: Profile, rows: list[Row], later: Later) -> int:
+def _carry_removed_turns(profile: Profile, rows: list[Row], users: dict[int, User]) -> None:
+    removed = {
+        (users[row["user_id"]].pk, row["session"], row["session_created"], row["number"]) for row in rows
+    }
+    turns = profile.turns.values_list(
+        "pk", "user", "conversation__session", "conversation__session_created", "number"
+    )
+    keys = [turn[0] for turn in turns if turn[1:] in removed]
+    for start in range(0, len(keys), BATCH):
+        Turn.objects.filter(pk__in=keys[start : start + BATCH]).remove()
+    marks = [
+        RemovedTurn(profile=profile, user_id=user, session=session, session_created=created, number=number)
+        for user, session, created, number in removed
+    ]
+    RemovedTurn.objects.bulk_create(marks, ignore_conflicts=True)
+
+
+def _carry_erasures(profile: Profile, rows: list[Row]) -> int:
     known = set(profile.tombstones.values_list("number", flat=True))
     erased = 0
     for row in (row for row in rows if row["number"] not in known):
         if memory := profile.memories.filter(number=row["number"]).first():
-            _erase(memory, later)
+            _erase(memory)
             erased += 1
         with locked(profile) as revision:
             tombstone, _ = profile.tombstones.get_or_create(
@@ -139,11 +154,11 @@ def _carry_erasures(profile: Profile, rows: list[Row], later: Later) -> int:
     return erased
 
 
-def _erase(memory: Memory, later: Later) -> None:
-    # Which member erased it, and their turns with it, is not recorded.
+def _erase(memory: Memory) -> None:
+    # Who erased it is not recorded, so nobody's turns may propose it again.
     for user in User.objects.all():
         turns = erasing.plan(memory, by=Actor(user, memory.profile, Role.OWNER)).source_turns
-        Turn.objects.filter(pk__in=set(turns.values_list("pk", flat=True)) - later.turn_ids).delete()
+        turns.waiting().update(distilled_at=timezone.now())
     Memory.objects.filter(pk=memory.pk).update(state=State.TRASHED)
     erasing.erase(memory, by=Actor(memory.owner or User.objects.earliest("pk"), memory.profile, Role.OWNER))
 

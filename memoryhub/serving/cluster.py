@@ -19,13 +19,13 @@ from django_q.conf import Conf
 from django_q.scheduler import scheduler
 from django_q.worker import worker
 
-from memoryhub.serving import background, running, schedules
+from memoryhub.serving import background, running
 
 TICK_SECONDS = 0.5
 # For tasks to finish. A job that does not is offered again when its lease ends.
 GRACE_SECONDS = 3
 # Python rarely gives memory back, so after a large import a fresh process takes over.
-IDLE_BYTES = 150_000_000
+GROWTH_BYTES = 80_000_000
 # What django-q2 keeps in a worker's timer when it is not counting a task's seconds down.
 IDLE, TIMED_OUT = -1, 0
 
@@ -77,7 +77,6 @@ class ThreadedSentinel(Sentinel):  # type: ignore[misc]
 def run(parent_id: int) -> None:
     sentinel = ThreadedSentinel()
     threading.Thread(target=_follow, args=(parent_id, sentinel), daemon=True).start()
-    schedules.sweep_now()
     # The sentinel's own first round is half a minute away.
     scheduler(sentinel.broker)
     sentinel.start()
@@ -87,8 +86,9 @@ def _follow(parent_id: int, sentinel: ThreadedSentinel) -> None:
     """Ends this process when `serve` ends, even if that was killed."""
     try:
         parent, me = psutil.Process(parent_id), psutil.Process()
+        most = me.memory_info().rss + GROWTH_BYTES
         while background.is_alive(parent) and not running.asked_to_stop(parent_id):
-            if sentinel.idle and me.memory_info().rss > IDLE_BYTES:
+            if sentinel.idle and me.memory_info().rss > most:
                 sentinel.stop_event.set()
             time.sleep(TICK_SECONDS)
     finally:

@@ -12,6 +12,7 @@ SWEEP = "memories.jobs.sweep"
 EVERY_MINUTES = {
     SWEEP: 1,
     "refine.automatic.tick": 1,
+    "memoryhub.transfer.uploads.prune": 10,
     "memoryhub.backups.store.make_daily": 60,
     "memories.pruning.prune": 24 * 60,
     "refine.spending.prune": 24 * 60,
@@ -27,10 +28,7 @@ def register() -> None:
         for task, minutes in EVERY_MINUTES.items():
             fields = {"func": task, "schedule_type": Schedule.MINUTES, "minutes": minutes}
             Schedule.objects.update_or_create(name=task, defaults=fields)
-    sweep_now()
-
-
-def sweep_now() -> None:
+    # Jobs that a crash left behind need not wait a minute.
     Schedule.objects.filter(name=SWEEP).update(next_run=timezone.now())
 
 

@@ -107,11 +107,18 @@ class Hub:
         """Runs code against the hub's database, with the models imported, and returns what it prints."""
         return self.run("shell", "--verbosity=0", "--command", code)
 
-    def start(self, *arguments):
+    def start(self, *arguments, browser=False):
         """Runs `serve`, and returns once it answers."""
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", "--no-browser", "--port", str(self.port), *arguments],
+                [
+                    *COMMAND,
+                    "serve",
+                    "--port",
+                    str(self.port),
+                    *arguments,
+                    *([] if browser else ["--no-browser"]),
+                ],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
