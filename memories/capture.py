@@ -20,6 +20,9 @@ from memories.models.turn import MODEL_NAME_CHARS, Turn
 TOOL_CHARS = 800
 MESSAGE_CHARS = 100_000
 MOST_MESSAGES = 10_000
+CUT = "\n[… cut …]\n"
+# Leaves room at each end for several private keys.
+MASKED_MARGIN = 50_000
 # Any earlier date is a mistake, and some cannot be converted to a time zone.
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
@@ -106,16 +109,16 @@ def clip(text: str, chars: int) -> str:
     """At most `chars` characters: the first 40% and the last 60%, since outcomes come last."""
     if len(text) <= chars:
         return text
-    marker = f"\n[… cut from {len(text):,} characters …]\n"
-    room = max(chars - len(marker), 0)
+    room = max(chars - len(CUT), 0)
     head = room * 2 // 5
-    return text[:head] + marker + text[len(text) - (room - head) :]
+    return text[:head] + CUT + text[len(text) - (room - head) :]
 
 
 def _cleaned(message: Message) -> str:
+    chars = TOOL_CHARS if message["role"] == "tool" else MESSAGE_CHARS
     text = _INLINE_FILE.sub("[inline file]", _INJECTED.sub("", message["text"]))
-    # Masking comes before the cut, which could hide what a secret is.
-    return clip(mask(text).text.strip(), TOOL_CHARS if message["role"] == "tool" else MESSAGE_CHARS)
+    # Masking comes before the real cut, which could hide what a secret is. It need not read a whole log.
+    return clip(mask(clip(text, chars + MASKED_MARGIN)).text.strip(), chars)
 
 
 def _prepared(context: Context, exchange: Exchange) -> Turn:

@@ -95,11 +95,16 @@ def _already_known(find: Find, turn: Turn, related: Collection[Memory]) -> Memor
     same_text = turn.profile.memories.filter(fingerprint=fingerprint(find.text)).placed_in(scope_of(turn))
     same = [*same_text.without_amendments(), *(memory for memory in related if _rewords(find, memory))]
     if find.replaces:
-        # People do go back to an earlier choice.
-        same = [m for m in same if not (m.state == State.REPLACED and m.updated_at < turn.at)]
+        # People do go back to an earlier choice, which `remember` then proposes again.
+        same = [memory for memory in same if not _was_superseded(memory, turn)]
     elif not same:
-        same = [memory for memory in saved_from([turn])[:SAVED_LATELY] if _covers(memory, find, turn)]
+        saved = saved_from([turn]).exclude(source=Source.RULE, state=State.REPLACED)
+        same = [memory for memory in saved[:SAVED_LATELY] if _covers(memory, find, turn)]
     return max(same, key=lambda memory: (memory.in_use, memory.state == State.PENDING), default=None)
+
+
+def _was_superseded(memory: Memory, turn: Turn) -> bool:
+    return memory.state == State.REPLACED and (memory.updated_at < turn.at or memory.source == Source.RULE)
 
 
 def _rewords(find: Find, memory: Memory) -> bool:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from memories import limits, proposing, remember_request
 from memories.actors import Actor
 from memories.conversations import Context
+from memories.errors import Invalid
 from memories.history import writing
 from memories.models import Kind, Profile, Source, Turn
 from memories.proposing import Find
@@ -34,7 +36,7 @@ _REQUEST = _pattern(rf"""{_LEAD}(?:
     (?:remember|keep\ in\ mind|bear\ in\ mind|don['’]?t\ forget|do\ not\ forget|never\ forget|make\ a\ note
       |note\ to\ self|for\ future\ reference|for\ the\ record)\b(?!\ (?:when|how|what|why|the\ time|me)\b)
       (?:\ that\b|\ this(?=:))?
-    |[记記]住(?![了密我])|牢[记記]|[记記]一下|[记記]下[来來]?|[记記]好|[别別]忘[了记記]了?|不要忘[了记記]了?|[记記]得(?![吗嗎不])
+    |[记記]住(?![了密我])|牢[记記](?![并並])|[记記]一下|[记記]下[来來]?|[记記]好|[别別]忘[了记記]了?|不要忘[了记記]了?|[记記]得(?![吗嗎不])
     )[\s,，:：、]*""")
 # The whole sentence is the fact.
 _STANDING = _pattern(rf"""
@@ -97,7 +99,9 @@ def propose(finds: Sequence[Find], turn: Turn, *, by: Actor) -> None:
     with writing(by):
         for found in finds:
             kind = proposing.default_kind(turn) if found.kind == Kind.PROJECT else found.kind
-            proposing.propose(replace(found, kind=kind), turn, by=by)
+            # A find that makes no valid memory must not cost the turn.
+            with suppress(Invalid):
+                proposing.propose(replace(found, kind=kind), turn, by=by)
 
 
 def _unsaved(message: str) -> Iterator[Find]:

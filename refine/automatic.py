@@ -89,7 +89,8 @@ def _is_due(task: jobs.Task, by: Actor) -> bool:
 
 
 def _can_afford_a_call(by: Actor) -> bool:
-    return spending.left(by.profile) > estimate_tokens(prompts.read("distill")) + runs.REPLY_TOKENS
+    least = estimate_tokens(prompts.read("distill")) + runs.REPLY_TOKENS
+    return spending.left(by.profile, automatic=True) > least
 
 
 def _cause(by: Actor) -> tuple[str, str] | None:
@@ -98,7 +99,7 @@ def _cause(by: Actor) -> tuple[str, str] | None:
         return (
             ("NO_WORKER", _("No worker has taken up the run. Restart the hub.")) if _is_stuck(last) else None
         )
-    if last and last.state == Job.State.FAILED:
+    if last and last.state == Job.State.FAILED and not _hit_an_earlier_cap(last):
         return last.error_code, explain(last)
     if not (by.profile.auto_distill and by.profile.enabled and by.can_edit):
         return None
@@ -117,6 +118,10 @@ def _cause(by: Actor) -> tuple[str, str] | None:
         )
         return "OTHER_PROVIDER", message % {"name": to.provider}
     return "GIVEN_UP", _("The model failed on these turns several times. Distil them yourself to try again.")
+
+
+def _hit_an_earlier_cap(job: Job) -> bool:
+    return job.error_code == Failure.CAP and job.created_at < spending.midnight(job.profile)
 
 
 def _is_stuck(job: Job) -> bool:

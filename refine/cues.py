@@ -15,7 +15,7 @@ from memories.errors import Conflict
 from memories.history import writing
 from memories.models import Job, Kind, Memory
 from memories.text import estimate_tokens
-from refine import prompts, replies, routes, runs
+from refine import prompts, replies, routes, runs, spending
 from refine.distill import task, transcript
 from refine.errors import Failure, ModelError
 from refine.models import Purpose
@@ -75,7 +75,7 @@ def run(job: Job) -> dict[str, Any]:
     by = runs.actor(job)
     runs.count(job, {"filled": 0})
     to = routes.choose(by, Purpose.DISTILL)
-    memories = lacking_for_automatic(by) if job.arguments.get("automatic") else lacking(by)
+    memories = lacking_for_automatic(by) if spending.is_automatic(job) else lacking(by)
     numbers = list(memories.order_by("workspace", "number").values_list("workspace", "number"))
     done, errors = 0, []
     for batch in _batches(numbers):

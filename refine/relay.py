@@ -25,6 +25,8 @@ _DSH_FAILURES = {
     "INVALID_CREDENTIAL": Failure.AUTH,
     "RATE_LIMIT": Failure.RATE_LIMIT,
     "QUOTA": Failure.BALANCE,
+    "ACCOUNT_QUOTA": Failure.BALANCE,
+    "UNKNOWN_MODEL": Failure.BAD_REQUEST,
     "CONTEXT_WINDOW_EXCEEDED": Failure.TOO_LONG,
     "INVALID_REQUEST": Failure.BAD_REQUEST,
     "NO_ADAPTER": Failure.BAD_REQUEST,
@@ -55,7 +57,7 @@ def ask(question: Question, call: ModelCall, check: Callable[[], None]) -> Answe
 
 def note_bridge(provider: str, model: str, *, by: Actor) -> None:
     """Writes only now and then, however often the bridge polls."""
-    bridge = {"profile": by.profile, "user": by.user, "provider": provider, "model": model}
+    bridge: dict[str, Any] = {"profile": by.profile, "user": by.user, "provider": provider, "model": model}
     if not Bridge.objects.filter(**bridge, seen_at__gt=timezone.now() - Bridge.NOTED_EVERY).exists():
         deferred.write(
             lambda: Bridge.objects.update_or_create(**bridge, defaults={"seen_at": timezone.now()})
@@ -98,5 +100,5 @@ def _read(answer: Any) -> Answer:
     if answer["finish"] != "error":
         return Answer(answer["text"], answer["finish"], answer["input_tokens"] + answer["output_tokens"])
     code, status, message = (answer["error"][name] for name in ("code", "status", "message"))
-    failure = from_status(status, message) if status else _DSH_FAILURES.get(code, Failure.UNAVAILABLE)
+    failure = _DSH_FAILURES.get(code) or from_status(status or 500, message)
     raise ModelError(failure, f"DSH {code}: {message}")

@@ -51,7 +51,7 @@ def actor(job: Job) -> Actor:
     """Read anew for each batch, so that a run obeys a role or a switch that changes under it."""
     by = Actor.of(job.user, Profile.objects.get(pk=job.profile_id), Source.DISTILL)
     require_allowed(by)
-    if job.arguments.get("automatic") and not by.profile.auto_distill:
+    if spending.is_automatic(job) and not by.profile.auto_distill:
         jobs.cancel(job, by=by)
         raise jobs.Stopped
     return by

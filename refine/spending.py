@@ -16,6 +16,8 @@ from refine.models import Bridge, ModelCall
 from refine.routes import Destination
 
 KEPT = timedelta(days=400)
+# A backlog must leave something for the calls that a person asks for.
+AUTOMATIC_SHARE = 0.9
 
 
 def midnight(profile: Profile) -> datetime:
@@ -36,8 +38,13 @@ def per_day(profile: Profile, days: int = 30) -> list[tuple[date, int]]:
     return [(day, spent.get(day, 0)) for day in dates]
 
 
-def left(profile: Profile) -> int:
-    return max(profile.daily_token_cap - today(profile), 0)
+def left(profile: Profile, *, automatic: bool = False) -> int:
+    cap = int(profile.daily_token_cap * (AUTOMATIC_SHARE if automatic else 1))
+    return max(cap - today(profile), 0)
+
+
+def is_automatic(job: Job | None) -> bool:
+    return bool(job and job.arguments.get("automatic"))
 
 
 def lock(profile: Profile) -> Profile:
@@ -50,10 +57,9 @@ def reserve(
     tokens: int, *, by: Actor, purpose: str, to: Destination, deadline: datetime, job: Job | None
 ) -> ModelCall:
     """Enters a call at the most that it can cost. If its worker is killed, that figure stands."""
-    profile = lock(by.profile)
-    spent = today(profile)
-    if spent + tokens > profile.daily_token_cap:
-        raise ModelError(Failure.CAP, f"{spent:,} + {tokens:,} > {profile.daily_token_cap:,}")
+    allowance = left(lock(by.profile), automatic=is_automatic(job))
+    if tokens > allowance:
+        raise ModelError(Failure.CAP, f"needs up to {tokens:,} tokens; {allowance:,} left")
     return by.profile.model_calls.create(
         user=by.user,
         job=job,

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from django.db import models, transaction
 from django.db.models import F
@@ -22,7 +22,7 @@ class TurnQuerySet(PrivateQuerySet["Turn"]):
     def remove(self) -> None:
         """Deletes them for good: neither the bridge nor an import can bring them back."""
         names = {"session": F("conversation__session"), "session_created": F("conversation__session_created")}
-        rows = list(self.values("pk", "profile_id", "user_id", "number", **names))
+        rows: list[Any] = list(self.values("pk", "profile_id", "user_id", "number", **names))
         keys = [row.pop("pk") for row in rows]
         RemovedTurn.objects.bulk_create([RemovedTurn(**row) for row in rows], ignore_conflicts=True)
         # SQLite limits the number of values in a query.

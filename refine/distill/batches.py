@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from memories import proposing, search
 from memories.actors import Actor
-from memories.models import Kind, Memory, State, Turn
+from memories.models import Conversation, Kind, Memory, Revision, Source, State, Turn
 from memories.text import estimate_tokens
 from refine.distill import transcript
 from refine.routes import Destination
@@ -27,8 +28,8 @@ SHOWN_STATES = (State.ACTIVE, State.DONE, State.PENDING, State.REJECTED, State.D
 
 def waiting(by: Actor) -> QuerySet[Turn]:
     """The member's own turns, but for those of a workspace whose memory is switched off."""
-    turns = by.profile.turns.filter(user=by.user).waiting()
-    return turns.exclude(conversation__workspace__enabled=False)
+    switched_off = Conversation.objects.filter(workspace__in=by.profile.workspaces.filter(enabled=False))
+    return by.profile.turns.filter(user=by.user).waiting().exclude(conversation__in=switched_off)
 
 
 def waiting_for_automatic(by: Actor, to: Destination) -> QuerySet[Turn]:
@@ -59,10 +60,18 @@ def in_scope(turns: Sequence[Turn]) -> QuerySet[Memory]:
     return placed.without_amendments().filter(sensitive=False)
 
 
+def rough_finds(turns: Sequence[Turn]) -> QuerySet[Memory]:
+    """What the rules queued from these turns, and nobody has touched since."""
+    found = Memory.objects.filter(evidence__turn__in=turns, source=Source.RULE, state=State.PENDING)
+    touched = Revision.objects.filter(memory=OuterRef("pk"), source=Source.USER)
+    return found.exclude(kind=Kind.GLOBAL).exclude(Exists(touched)).distinct()
+
+
 def known(turns: Sequence[Turn], by: Actor) -> dict[Memory, str]:
     """The related memories, each with its line in the prompt."""
-    memories = in_scope(turns).filter(state__in=SHOWN_STATES)
-    memories = memories.exclude(pk__in=memories.expired().values("pk"))
+    memories = in_scope(turns).filter(state__in=SHOWN_STATES).exclude(expires_at__lte=timezone.now())
+    # Shown these, the model would call its own reading of the same words a repeat.
+    memories = memories.exclude(pk__in=rough_finds(turns).values("pk"))
     numbers = list(memories.values_list("number", flat=True)[: FEW_MEMORIES + 1])
     if len(numbers) > FEW_MEMORIES or _is_long(memories.filter(number__in=numbers)):
         numbers = list(dict.fromkeys(_most_related(turns, memories, by)))
@@ -94,6 +103,6 @@ def _most_related(turns: Sequence[Turn], memories: QuerySet[Memory], by: Actor) 
             eligible = set(memories.filter(number__in=ranked).values_list("number", flat=True))
             rankings.append([number for number in ranked if number in eligible][:RELATED_PER_TURN])
     yield from (number for rank in zip_longest(*rankings) for number in rank if number)
-    # These two are contradicted or repeated in any words, and the second are what a backlog repeats most.
+    # A search by keyword misses rewordings, which are likeliest for standing rules and for the newest.
     yield from memories.filter(always_on=True).order_by("-number").values_list("number", flat=True)[:20]
     yield from memories.order_by("-number").values_list("number", flat=True)[:20]

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from memories import proposing, quotes
+from memories import actions, proposing, quotes
 from memories.actors import Actor
 from memories.errors import Invalid
-from memories.models import Kind, Memory, Priority, State, Turn
+from memories.history import Change, writing
+from memories.models import Kind, Memory, Priority, Revision, State, Turn
 from memories.proposing import Fate, Find
+from memories.text import fingerprint
 from memories.validation import GLOBAL_PREFIX
 from refine.distill import batches
 from refine.replies import Cues, Lines, MemoryNumber, Tags, Words
@@ -44,33 +46,63 @@ class Said(NamedTuple):
     words: str
 
 
+class Claim(NamedTuple):
+    entry: Entry | None
+    # Wherever its quotes were found.
+    sources: list[Said]
+
+
+def trace(entries: Iterable[Entry | None], turns: Sequence[Turn]) -> list[Claim]:
+    """Looks for each entry's quotes. This is the slow part, so it needs no transaction."""
+    spoken = [
+        (Said(turn, message["role"], message["text"]), quotes.bare(message["text"]))
+        for turn in turns
+        for message in turn.messages
+        if message["role"] != "tool"
+    ]
+
+    def sources(entry: Entry) -> Iterator[Said]:
+        for quote in [entry.quote, *entry.more_quotes[:MOST_QUOTES]]:
+            if len(sought := quotes.bare(quote)) < SHORTEST_QUOTE:
+                continue
+            for said, letters in spoken:
+                if sought in letters and (span := quotes.locate(quote, said.words)):
+                    yield said._replace(words=said.words[span[0] : span[1]][:QUOTE_CHARS])
+
+    return [Claim(entry, list(sources(entry)) if entry else []) for entry in entries]
+
+
 def propose(
-    entries: Iterable[Entry | None], turns: Sequence[Turn], known: Iterable[Memory], *, by: Actor
+    claims: Iterable[Claim], turns: Sequence[Turn], known: Iterable[Memory], *, by: Actor
 ) -> Counter[str]:
-    """Counts each entry as proposed, a repeat, or dropped."""
+    """Counts each claim as proposed, a repeat, or dropped. Only quotes from `turns` still count."""
     counts = Counter({"proposed": 0, "repeats": 0, "dropped": 0})
     # A person may have reviewed or erased some while the model was writing.
     related = list(by.profile.memories.filter(pk__in=[memory.pk for memory in known]))
-    for entry in entries:
-        fate = _propose(entry, turns, related, by) if entry else Fate.DECLINED
+    for entry, found in claims:
+        sources = [said for said in found if said.turn in turns]
+        fate = _propose(entry, sources, related, by) if entry else Fate.DECLINED
         counts["dropped" if fate == Fate.DECLINED else fate.value] += 1
     return counts
 
 
-def _propose(entry: Entry, turns: Sequence[Turn], related: list[Memory], by: Actor) -> Fate:
-    sources = [
-        said for quote in [entry.quote, *entry.more_quotes[:MOST_QUOTES]] for said in _sources(quote, turns)
-    ]
+def _propose(entry: Entry, sources: list[Said], related: list[Memory], by: Actor) -> Fate:
     # The sort is stable, so this is the model's first choice among the user's own words.
     sources.sort(key=lambda said: said.role != "user")
     if not sources or (find := _find(entry, sources[0], by)) is None:
         return Fate.DECLINED
     try:
-        fate, memory = proposing.propose(find, sources[0].turn, by=by, related=related)
+        with writing(by) as change:
+            rough = _withdraw_rough(find, sources[0].turn, change)
+            fate, memory = proposing.propose(find, sources[0].turn, by=by, related=related)
     except Invalid:
         return Fate.DECLINED
     if memory:
         related.append(memory)
+        for withdrawn in rough:
+            actions.copy_evidence(withdrawn, to=memory)
+        if memory.state == State.PENDING:
+            actions.add_cues(memory, tags=find.tags, cues=find.cues, by=by)
         for said in sources[1:MOST_QUOTES]:
             proposing.propose(
                 replace(find, repeats=memory, role=said.role, quote=said.words), said.turn, by=by
@@ -78,13 +110,15 @@ def _propose(entry: Entry, turns: Sequence[Turn], related: list[Memory], by: Act
     return fate
 
 
-def _sources(quote: str, turns: Sequence[Turn]) -> Iterator[Said]:
-    if len(quotes.bare(quote)) < SHORTEST_QUOTE:
-        return
-    for turn in turns:
-        for message in turn.messages:
-            if message["role"] != "tool" and (span := quotes.locate(quote, message["text"])):
-                yield Said(turn, message["role"], message["text"][span[0] : span[1]][:QUOTE_CHARS])
+def _withdraw_rough(find: Find, turn: Turn, change: Change) -> list[Memory]:
+    """A rule's card for the same words gives way: a rule cannot resolve a date or see a contradiction."""
+    quote, withdrawn = quotes.bare(find.quote), []
+    for memory in batches.rough_finds([turn]):
+        words = quotes.bare(memory.text)
+        is_better = find.replaces or find.repeats or fingerprint(find.text) != memory.fingerprint
+        if is_better and memory not in (find.replaces, find.repeats) and (words in quote or quote in words):
+            withdrawn.append(change.update(memory, Revision.Action.REPLACED, state=State.REPLACED))
+    return withdrawn
 
 
 def _find(entry: Entry, said: Said, by: Actor) -> Find | None:

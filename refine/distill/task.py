@@ -63,7 +63,7 @@ def run(job: Job) -> dict[str, Any]:
     by = runs.actor(job)
     runs.count(job, dict.fromkeys(("turns", "proposed", "repeats", "dropped"), 0))
     to = routes.choose(by, Purpose.DISTILL)
-    turns = batches.waiting_for_automatic(by, to) if job.arguments.get("automatic") else batches.waiting(by)
+    turns = batches.waiting_for_automatic(by, to) if spending.is_automatic(job) else batches.waiting(by)
     # Turns that arrive from now on were not in the estimate, and their conversation is not over.
     turns = turns.filter(pk__lte=turns.aggregate(last=Max("pk", default=0))["last"])
     _Run(job, to, turns, total=job.result["turns"] + turns.count()).finish()
@@ -91,11 +91,12 @@ class _Run:
         by = runs.actor(self.job)
         # Near the cap, a smaller batch still fits.
         around = estimate_tokens(prompts.read("distill")) + batches.KNOWN_TOKENS + runs.REPLY_TOKENS
-        room = min(spending.left(by.profile) - around, batches.TOKENS)
+        room = min(
+            spending.left(by.profile, automatic=spending.is_automatic(self.job)) - around, batches.TOKENS
+        )
         return batches.first(self.turns.exclude(pk__in=self.failed), by, room)
 
     def distil_or_divide(self, batch: list[Turn], max_tokens: int = runs.REPLY_TOKENS) -> None:
-        # Some may have been deleted since the batch was made.
         if not (batch := self.still_waiting(batch)):
             return
         try:
@@ -125,19 +126,19 @@ class _Run:
         known = batches.known(batch, by)
         prompt = transcript.prompt(batch, known.values(), by.profile.zone)
         reply = runs.ask("distill", prompt, self.job, by=by, to=self.to, max_tokens=max_tokens)
-        self.commit(replies.entries(reply, findings.Entry), batch, list(known))
+        self.commit(findings.trace(replies.entries(reply, findings.Entry), batch), batch, list(known))
 
-    def commit(self, entries: list[findings.Entry | None], batch: list[Turn], known: list[Memory]) -> None:
+    def commit(self, claims: list[findings.Claim], batch: list[Turn], known: list[Memory]) -> None:
         by = runs.actor(self.job)
         with writing(by):
             batch = self.still_waiting(batch)
             jobs.report(self.job, self.job.result["turns"] + len(batch), self.total)
-            counts = findings.propose(entries, batch, known, by=by)
+            counts = findings.propose(claims, batch, known, by=by)
             Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(distilled_at=timezone.now())
             runs.count(self.job, {**counts, "turns": len(batch)})
 
     def still_waiting(self, batch: list[Turn]) -> list[Turn]:
-        """Read anew, since a person may also have moved a conversation to another workspace."""
+        """Meanwhile a person may have deleted a turn, or moved its conversation to another workspace."""
         workspace = batch[0].conversation.workspace_id
         turns = self.turns.filter(pk__in=[turn.pk for turn in batch], conversation__workspace=workspace)
         keys = set(turns.values_list("pk", flat=True))

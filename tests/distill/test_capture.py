@@ -40,7 +40,7 @@ def test_a_huge_tool_result_and_an_image_are_cut_and_the_request_survives(talk):
     user, tool, _reply = (message["text"] for message in Turn.objects.get().messages)
     assert user == "See [inline file] and use tabs"
     assert len(tool) == 800
-    assert tool.startswith("first line") and tool.endswith("last line") and "cut from" in tool
+    assert tool.startswith("first line") and tool.endswith("last line") and capture.CUT in tool
 
 
 def test_a_secret_is_masked_even_where_the_cut_would_split_it(talk):

@@ -141,6 +141,35 @@ def test_a_contradiction_is_a_replacement_that_can_be_undone(talk, distil, chat_
     assert agent.search("indent") == ["Indent with tabs"]
 
 
+@pytest.mark.parametrize("text", ["Indent with two spaces", "two spaces from now on"])
+def test_a_rules_rough_card_gives_way_to_the_replacement(talk, distil, chat_model, me, agent, text):
+    configure(me, save_mode="model")
+    tabs = saved(agent, "Indent with tabs")
+    talk("two spaces from now on")
+    assert queue(me)[0].target is None
+    chat_model.proposes(fact(text, "two spaces from now on", replaces=tabs.number))
+    distil()
+    assert "#2" not in chat_model.prompts[0]
+    assert [(card.text, card.target, card.evidence.count()) for card in queue(me)] == [(text, tabs, 1)]
+
+
+def test_a_turn_gives_one_card_a_fact_and_a_persons_edit_stays(talk, distil, chat_model, me):
+    configure(me, save_mode="model")
+    talk("Never push to main. Always rebase first. From now on deploy on Tuesdays.")
+    actions.edit(queue(me)[1], by=me, text="Always rebase first, onto main.")
+    chat_model.proposes(
+        fact("Never push to main.", cues=["ship it"]),
+        fact("Rebase first", "Always rebase first"),
+        fact("Deploy on Tuesdays.", "From now on deploy on Tuesdays"),
+    )
+    distil()
+    assert [(card.text, card.cues) for card in queue(me)] == [
+        ("Never push to main.", ["ship it"]),
+        ("Always rebase first, onto main.", []),
+        ("Deploy on Tuesdays.", []),
+    ]
+
+
 def test_only_the_last_correction_is_recalled_even_if_it_is_the_first_value(
     talk, distil, chat_model, me, agent
 ):

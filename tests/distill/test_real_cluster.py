@@ -37,7 +37,7 @@ def test_a_killed_workers_run_is_finished_later_with_no_duplicate(make_hub, mode
     wait_for(lambda: len(model.requests) == 2)
     hub.kill()
     # Stands in for the half minute that the lease would take to run out.
-    hub.python("Job.objects.update(lease_until=timezone.now())")
+    hub.python("Job.objects.update(lease_until='2020-01-01T00:00Z')")
     hub.start()
     status = wait_for(lambda: (now := hub.call("get", "/status"))["undistilled"] == 0 and now, 150)
     assert status["pending"] == 2 and len(model.requests) == 3
@@ -77,13 +77,10 @@ def test_garbage_cannot_spend_past_the_cap_across_processes_and_restarts(make_hu
         "capture.record_many(context, [capture.Exchange(n, said) for n in range(5000)])"
     )
     hub.start().python(START)
-    refusals = []
-    while not any("CAP" in line for line in refusals):
-        assert len(refusals) < 10
-        with ThreadPoolExecutor(2) as pool:
-            refusals += pool.map(hub.refusal, ["distill"] * 2)
+    assert model.asked.wait(90)
+    assert "BAD_REPLY" in (first := hub.refusal("distill")) or "CAP" in first
     hub.restart()
-    assert "CAP" in hub.refusal("distill")
+    assert any("CAP" in hub.refusal("distill") for _ in range(5))
     calls, spent = map(
         int, hub.python("print(ModelCall.objects.count(), ModelCall.objects.tokens())").split()
     )

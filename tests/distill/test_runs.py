@@ -180,6 +180,26 @@ def test_a_conversation_goes_unasked_only_to_a_provider_that_it_used_or_was_chos
     assert Job.objects.count() == 1
 
 
+def test_a_backlog_leaves_a_person_something_to_spend(talk, auto, chat_model, me):
+    configure(me, daily_token_cap=100_000)
+    for number in range(20):
+        talk("字" * 7000, turn=number)
+    chat_model.proposes()
+    assert tick()[0].error_code == "CAP"
+    assert 10_000 <= spending.left(me.profile) < 25_000
+    pass_time(days=1)
+    assert automatic.stall(me) is None
+
+
+def test_turns_of_a_workspace_that_is_switched_off_are_not_sent(talk, distil, chat_model, me, agent):
+    talk("in the shop")
+    talk("in no folder", agent=agent.at(session="b", cwd=""))
+    me.profile.workspaces.update(enabled=False)
+    chat_model.proposes()
+    distil()
+    assert "in no folder" in chat_model.prompts[0] and "in the shop" not in "".join(chat_model.prompts)
+
+
 def test_switching_automatic_runs_off_stops_one_that_has_not_begun(talk, auto, chat_model, me):
     talk("hello")
     automatic.tick()
