@@ -1,0 +1,136 @@
+"""Load, crashes and a full disk, against a real hub. No acknowledged write may be lost or doubled."""
+
+import json
+import random
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import psutil
+import pytest
+import requests
+
+from tests.support.chat_model import ChatModel
+from tests.support.hub import POSTGRESQL, browser, sqlite_only, wait_for
+
+
+class Client:
+    """One agent with its own connection, which remembers what the hub acknowledged."""
+
+    def __init__(self, hub, name):
+        self.url, self.name, self.http = hub.url, name, browser()
+        self.http.headers["Authorization"] = f"Bearer {hub.token()}"
+        self.saved, self.captured = {}, []
+
+    def post(self, path, **fields):
+        place = {"session": self.name, "cwd": "/projects/shop"}
+        response = self.http.post(f"{self.url}/api/v1{path}", json=place | fields, timeout=120)
+        assert response.ok, response.text
+        return response.json()
+
+    def capture(self, turn):
+        text = f"turn {turn} of {self.name}"
+        self.post("/turns", turn=turn, messages=[{"role": "user", "text": text}])
+        self.captured.append(text)
+
+    def save(self, serial):
+        text = f"{self.name}n{serial} is the code of a crate"
+        self.saved[text] = self.post("/memories", text=text)["number"]
+        return text
+
+
+def assert_whole(hub, clients):
+    """Returns the texts of all memories and all turns."""
+    export = json.loads(hub.run("export"))
+    memories = {memory["text"]: memory["number"] for memory in export["memories"]}
+    turns = Counter(turn["messages"][0]["text"] for turn in export["turns"])
+    assert len(memories) == len(set(memories.values())) == len(export["memories"])
+    assert set(turns.values()) == {1}
+    for client in clients:
+        assert client.saved.items() <= memories.items()
+        assert set(client.captured) <= turns.keys()
+    return memories, turns
+
+
+def test_sixteen_clients_during_a_backup_an_import_and_a_slow_model_call(make_hub, tmp_path):
+    source = tmp_path / "many.json"
+    source.write_text(json.dumps({"memories": [{"text": f"Imported fact {n}"} for n in range(3000)]}))
+    answer = threading.Event()
+
+    def work(client):
+        for turn in range(50):
+            client.capture(turn)
+            if turn % 5 == 0:
+                client.capture(turn)
+                text = client.save(turn)
+                assert client.post("/recall", message=text, shown=[])["memories"][0]["text"] == text
+
+    with ChatModel() as model, ThreadPoolExecutor(20) as pool:
+        model.answers(lambda request: answer.wait(240) and '{"memories": []}')
+        hub = make_hub(env=model.env).start()
+        clients = [Client(hub, f"client{n}") for n in range(16)]
+        clients[0].capture(1000)
+        distilling = pool.submit(hub.run, "distill")
+        assert model.asked.wait(90)
+        running = [pool.submit(work, client) for client in clients] + [pool.submit(hub.run, "import", source)]
+        if not POSTGRESQL:
+            running.append(pool.submit(hub.run, "backup"))
+        try:
+            for each in running:
+                each.result()
+        finally:
+            answer.set()
+        distilling.result()
+
+    memories, turns = assert_whole(hub, clients)
+    assert (len(memories), len(turns)) == (3000 + 160, 801)
+
+
+@pytest.mark.timeout(1200)
+def test_fifty_kills_at_random_moments_lose_nothing(make_hub):
+    hub, chance = make_hub(), random.Random(1)
+    clients = [Client(hub, f"client{n}") for n in range(2)]
+    serials = count()
+
+    def work(client):
+        with pytest.raises(requests.RequestException):
+            for serial in serials:
+                client.save(serial)
+                client.capture(serial)
+
+    with ThreadPoolExecutor(len(clients)) as pool:
+        for _ in range(50):
+            hub.start()
+            before = len(clients[0].saved)
+            running = [pool.submit(work, client) for client in clients]
+            wait_for(lambda: len(clients[0].saved) > before or running[0].done())  # noqa: B023
+            time.sleep(chance.uniform(0, 0.1))
+            hub.kill(worker=chance.random() < 0.7)
+            for each in running:
+                each.result()
+
+    memories, _ = assert_whole(hub.start(), clients)
+    assert len(memories) >= 50
+    for text, number in memories.items():
+        [found] = hub.call("GET", "/memories", q=text.split()[0], limit=1, cwd="/projects/shop")["memories"]
+        assert found["number"] == number
+
+
+@sqlite_only
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process's file size")
+def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(hub):
+    hub.call("POST", "/memories", text="Deploy with make ship")
+    web = psutil.Process(hub.process.pid)
+    usual = web.rlimit(psutil.RLIMIT_FSIZE)
+    web.rlimit(psutil.RLIMIT_FSIZE, (1, usual[1]))
+
+    refused = hub.send("POST", "/memories", text="Saved once there is room")
+    assert refused.status_code == 503
+    assert "disk" in refused.json()["error"]["message"]
+    assert hub.call("POST", "/recall", session="s", message="deploy with make ship")["memories"]
+
+    web.rlimit(psutil.RLIMIT_FSIZE, usual)
+    assert hub.call("POST", "/memories", text="Saved once there is room")["number"] == 2
