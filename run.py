@@ -44,6 +44,7 @@ def create_venv():
         venv.create(VENV, symlinks=os.name != "nt", with_pip=True)
     except (OSError, subprocess.CalledProcessError, SystemExit):
         sys.exit(f"Could not create {VENV}. On Debian or Ubuntu, install the package python3-venv first.")
+    print("Wherever you read `memoryhub COMMAND`, type `python run.py COMMAND` here.", file=sys.stderr)
 
 
 def install(name):

@@ -1,5 +1,6 @@
 """Django's settings. environment.py describes the variables that they follow."""
 
+import os
 from datetime import timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +16,8 @@ from memoryhub import environment
 from memoryhub.home import open_home, secret_key
 
 django_stubs_ext.monkeypatch()
+# numpy's matrices here are small, so its thread pool would only spin, and take memory for every core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 PACKAGE_DIR = Path(__file__).resolve().parent
 
 HOME = open_home()
@@ -64,7 +67,7 @@ LANGUAGE_COOKIE_AGE = 365 * 86_400
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "memoryhub.sqlite",
         "NAME": HOME / "memoryhub.sqlite3",
         "CONN_MAX_AGE": None,
         "OPTIONS": {

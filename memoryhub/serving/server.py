@@ -36,9 +36,10 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
         database.verify()
         duties = [_UpgradeWatch(process).check] if process.background else []
         if process.part != Part.WORKER:
-            stack.enter_context(web.answering(listener))
             running.note_address(process)
+            # Before the server's threads exist, since the model's set-up limits their heaps.
             _start_up(process)
+            stack.enter_context(web.answering(listener))
         if process.part != Part.WEB:
             # Here, so that the worker counts as running from the moment the hub does.
             schedules.register()

@@ -48,7 +48,7 @@ def commands():
 
 def values(field):
     if field.choices:
-        return "; ".join(str(label) for _, label in field.choices)
+        return " / ".join(str(label) for _, label in field.choices)
     bounds = [
         rule.limit_value
         for rule in field._validators
