@@ -8,8 +8,9 @@ class LinesField(forms.CharField):
     """A list of short texts, typed one to a line."""
 
     def __init__(self, **options: Any) -> None:
-        defaults = {"required": False, "widget": forms.Textarea({"rows": 3}), "help_text": _("One per line.")}
-        super().__init__(**defaults | options)
+        options.setdefault("widget", forms.Textarea({"rows": 3}))
+        options.setdefault("help_text", _("One per line."))
+        super().__init__(required=False, **options)
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

@@ -28,15 +28,15 @@ class Hub:
         self.place, self.send = place, send
 
     def section(self) -> str:
-        return self._text("GET", "/section") or ""
+        return self._text("GET", "/section")
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         tools.parse(name, arguments)
-        return self._text("POST", f"/tools/{name}", arguments=arguments) or ""
+        return self._text("POST", f"/tools/{name}", arguments=arguments)
 
-    def _text(self, method: str, path: str, **fields: Any) -> str | None:
+    def _text(self, method: str, path: str, **fields: Any) -> str:
         answer = self.send(method, path, **asdict(self.place), **fields)
-        return answer and answer["text"]
+        return answer["text"] if answer else ""
 
 
 class LocalHub(Hub):

@@ -26,9 +26,20 @@ SHARED_TABLES = ("Memory", "Revision", "PersonaFile", "Tombstone", "WorkspaceKey
 MEMBERS_TABLES = ("Conversation", "Turn", "Evidence", "Recall", "Dismissal", "Job", "Candidate")
 # One form that means something to as many views as possible.
 FORM = {
-    "text": "Changed", "name": "changed", "kind": "general", "priority": "low", "confirm": "default",
-    "action": "trash", "decision": "accept", "numbers": [1, 2, 3, 4], "number": [1, 2, 3, 4],
-    "username": "outsider", "role": "owner", "message": "deploy", "draft": "Be brief", "post": "yes",
+    "text": "Changed",
+    "name": "changed",
+    "kind": "general",
+    "priority": "low",
+    "confirm": "default",
+    "action": "trash",
+    "decision": "accept",
+    "numbers": [1, 2, 3, 4],
+    "number": [1, 2, 3, 4],
+    "username": "outsider",
+    "role": "owner",
+    "message": "deploy",
+    "draft": "Be brief",
+    "post": "yes",
 }
 
 
@@ -48,7 +59,15 @@ def seeded(client, me):
     recall.dismiss(Recall.objects.get(), fact, by=me)
     Evidence.objects.create(**mine, memory=fact, turn=Turn.objects.get(), quote="privatequote")
     job = Job.objects.create(**mine, task="x", state="failed", error="privatejob")
-    Candidate.objects.create(**mine, file_name="rules", variant=1, depth="balanced", job=job, draft="privatedraft", text="privatedraft")
+    Candidate.objects.create(
+        **mine,
+        file_name="rules",
+        variant=1,
+        depth="balanced",
+        job=job,
+        draft="privatedraft",
+        text="privatedraft",
+    )
     actions.edit(fact, by=me, priority="high")
     ours = [model for model in apps.get_models() if model._meta.app_label in ("memories", "refine")]
     return {model: list(model._base_manager.values_list("pk", flat=True)) for model in ours}

@@ -65,7 +65,8 @@ class MemberAdmin(admin.ModelAdmin[Any]):
 
     def for_each(self, request: HttpRequest, rows: QuerySet[Any], action: Callable[..., object]) -> None:
         """Runs `action(row, by=…)` on each selected row, and says how that went."""
-        done, refusals = 0, {}
+        done = 0
+        refusals: dict[str, None] = {}
         for row in rows:
             try:
                 action(row, by=self.actor(request, row))
