@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-_TOKEN = re.compile(r"[^\W\u3040-\u9fff]+|\s+|.", re.DOTALL)
+# A space goes with the word after it. On their own, spaces would line up better than the words do.
+_TOKEN = re.compile(r" ?(?:[^\W\u3040-\u9fff]+|.)", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -22,12 +23,17 @@ def compare(before: str, after: str) -> list[Piece]:
     same, removed, added = "", "", ""
     for step in Indel.opcodes(old, new):
         was, now = "".join(old[step.src_start : step.src_end]), "".join(new[step.dest_start : step.dest_end])
-        # A space between two changed words would cut one change into confetti.
-        if step.tag != "equal" or (was == " " and (removed or added)):
+        if step.tag != "equal":
             removed, added = removed + was, added + now
             continue
         if removed or added:
-            pieces.append(Piece(same, removed, added))
+            pieces.append(_piece(same, removed, added))
             same, removed, added = "", "", ""
         same += was
-    return [*pieces, Piece(same, removed, added)]
+    return [*pieces, _piece(same, removed, added)]
+
+
+def _piece(same: str, removed: str, added: str) -> Piece:
+    if removed.startswith(" ") and added.startswith(" "):
+        return Piece(f"{same} ", removed[1:], added[1:])
+    return Piece(same, removed, added)

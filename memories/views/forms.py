@@ -118,7 +118,8 @@ class FilterForm(forms.Form):
         label=_("Kind"), choices=[("", _("Any kind")), ("always", _("Always on")), *Kind.choices]
     )
     state = forms.ChoiceField(
-        label=_("State"), choices=[("", _("Kept")), *State.choices, ("any", _("Any state"))]
+        label=_("State"),
+        choices=[("", _("Active, done or disabled")), *State.choices, ("any", _("Any state"))],
     )
     workspace = forms.ChoiceField(label=_("Workspace"))
     priority = forms.ChoiceField(label=_("Priority"), choices=[("", _("Any priority")), *Priority.choices])

@@ -32,7 +32,7 @@ def preview(request: Request, by: Actor) -> HttpResponse:
         if message.strip():
             about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
             page["recall"] = answer = recall.preview(message, context, prompt=prompt, about=about)
-            page["reasons"] = reasons(answer.trace, by)
+            page["reasons"] = reasons(answer.trace, by, first=about)
             page["would_save"] = remember_request.parse(message)
     if request.htmx:
         return render(request, "preview/result.html", page)

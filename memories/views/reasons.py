@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import NamedTuple
 
 from memories import traces
@@ -11,8 +12,8 @@ class Reasons(NamedTuple):
     rows: list[tuple[traces.Reason, Memory | None]]
 
 
-def reasons(trace: traces.Trace, by: Actor) -> Reasons:
+def reasons(trace: traces.Trace, by: Actor, first: Collection[int] = ()) -> Reasons:
     """A trace in sentences, each with the memory that it is about."""
-    rows = traces.reasons(trace)
+    rows = sorted(traces.reasons(trace), key=lambda row: (row.number not in first, not row.picked))
     memories = {m.number: m for m in memories_of(by).filter(number__in=[row.number for row in rows])}
     return Reasons(traces.overview(trace), [(row, memories.get(row.number)) for row in rows])

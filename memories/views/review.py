@@ -35,7 +35,7 @@ def queue(request: Request, by: Actor) -> HttpResponse:
     cards = context["cards"]
     context["rest"] = {"after": cards[-1].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
     if request.htmx and "after" in request.GET:
-        return render(request, "review/cards.html", context)
+        return render(request, "review/cards.html", context | {"is_fragment": True})
     return render(request, "review/queue.html", context)
 
 

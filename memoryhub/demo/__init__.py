@@ -12,7 +12,7 @@ from memories import actions, capture, conversations, persona, recall, section, 
 from memories.actors import Actor
 from memories.conversations import Context
 from memories.errors import Conflict
-from memories.models import Evidence, Memory, PersonaFile, Profile, Source, Token, Turn
+from memories.models import Evidence, Memory, PersonaFile, Profile, Source, State, Token, Turn
 from memories.places import Place
 from refine.models import Candidate, ModelCall, Purpose
 
@@ -41,6 +41,7 @@ class Filler:
         for name, versions in self.examples["persona_files"].items():
             for text in versions:
                 persona.save(name, text, by=self.by)
+        self.by.profile.revisions.update(at=ago(45))
         for key, example in self.examples["workspaces"].items():
             workspace = conversations.enter(self.context(key)).workspace
             assert workspace
@@ -75,6 +76,7 @@ class Filler:
         ).memory
         memory.revisions.update(at=at)
         actions.edit(memory, by=self.by, text=example["text"], state=example.get("state", memory.state))
+        memory.revisions.exclude(before=None).update(at=at + timedelta(hours=5))
         Memory.objects.filter(pk=memory.pk).update(created_at=at, updated_at=at)
         self.named[example.get("name", "")] = memory
 
@@ -85,6 +87,7 @@ class Filler:
             context, at = self.context(example["workspace"], session), start + timedelta(minutes=4 * number)
             answer = recall.recall(turn["user"], context, turn_number=number)
             self.by.profile.recalls.filter(uid=answer.id).update(at=at)
+            Memory.objects.filter(recalls__uid=answer.id).update(last_used_at=at)
             messages = [
                 {"role": role, "text": turn[role]} for role in ("user", "tool", "assistant") if role in turn
             ]
@@ -114,7 +117,7 @@ class Filler:
             ).memory
         quote = {"turn": turn, "quote": example["quote"], "said_at": turn.at}
         Evidence.objects.create(profile=by.profile, user=by.user, memory=memory, **quote)
-        Memory.objects.filter(pk=memory.pk, state="pending").update(created_at=turn.at)
+        Memory.objects.filter(pk=memory.pk, state=State.PENDING).update(created_at=turn.at)
 
     def add_spending(self) -> None:
         for days, spent in enumerate(self.examples["tokens_spent"]):

@@ -16,7 +16,7 @@ from memories.text import byte_size
 from memories.views.base import page_url
 from memories.views.lookups import memories_of
 from memoryhub.serving import health
-from refine import automatic, errors, spending
+from refine import automatic, errors
 
 NEARLY_FULL = 0.8
 RECENT = timedelta(days=3)
@@ -28,7 +28,7 @@ class Item(NamedTuple):
     url: str = ""
 
 
-def items(by: Actor, prompt: Section, semantic: Status) -> Iterator[Item]:
+def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[Item]:
     if waiting := memories_of(by).pending().count():
         text = ngettext(
             "%(count)d proposal waits for review.", "%(count)d proposals wait for review.", waiting
@@ -37,7 +37,7 @@ def items(by: Actor, prompt: Section, semantic: Status) -> Iterator[Item]:
     yield from _background_work(by)
     if semantic.error:
         yield Item(semantic.detail)
-    yield from _budgets(by, prompt)
+    yield from _budgets(by, prompt, spent)
 
 
 def _background_work(by: Actor) -> Iterator[Item]:
@@ -54,7 +54,7 @@ def _background_work(by: Actor) -> Iterator[Item]:
             yield Item(_("A background run failed. %(reason)s") % {"reason": errors.explain(job)})
 
 
-def _budgets(by: Actor, prompt: Section) -> Iterator[Item]:
+def _budgets(by: Actor, prompt: Section, spent: int) -> Iterator[Item]:
     profile = by.profile
     always_on = (_("Always on"), page_url(by, "memories") + "?kind=always")
     used = sum(byte_size(line) + 1 for _number, line in prompt.parts["always_on"])
@@ -68,7 +68,7 @@ def _budgets(by: Actor, prompt: Section) -> Iterator[Item]:
     elif used and used >= NEARLY_FULL * profile.always_on_bytes:
         text = _("Always-on memories fill %(percent)d%% of their budget.")
         yield Item(text % {"percent": 100 * used / profile.always_on_bytes}, *always_on)
-    if (spent := spending.today(profile)) and spent >= NEARLY_FULL * profile.daily_token_cap:
+    if spent and spent >= NEARLY_FULL * profile.daily_token_cap:
         text = _("Model calls have used %(spent)s of today's %(cap)s tokens.")
         figures = {"spent": f"{spent:,}", "cap": f"{profile.daily_token_cap:,}"}
         yield Item(text % figures, _("Settings"), page_url(by, "settings"))

@@ -43,6 +43,7 @@ class Bar(NamedTuple):
 
 class Chart(NamedTuple):
     bars: list[Bar]
+    most: int
     whole: int
     part: int
 
@@ -86,7 +87,7 @@ def _chart(days: Sequence[tuple[date, int, int]]) -> Chart:
         Bar(f"{day:%m-%d}", whole, part, _percent(whole, tallest), _percent(part, tallest))
         for day, whole, part in days
     ]
-    return Chart(bars, sum(bar.whole for bar in bars), sum(bar.part for bar in bars))
+    return Chart(bars, tallest, sum(bar.whole for bar in bars), sum(bar.part for bar in bars))
 
 
 def _percent(value: int, largest: int) -> int:

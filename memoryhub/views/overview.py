@@ -17,7 +17,6 @@ from memories.views.base import Request, go, page_url, profile_page
 from memories.views.lookups import memories_of
 from memoryhub.serving import health
 from memoryhub.views import attention, charts
-from refine import spending
 
 RECENT_CHANGES = 5
 
@@ -37,17 +36,18 @@ def overview(request: Request, by: Actor) -> HttpResponse:
     profile, last_call = by.profile, _last_call(by)
     steps, prompt = _steps(by, last_call), section.compose(Scope(profile, by.user))
     changes = profile.revisions.visible_to(by.user).filter(always_on=True)
-    semantic = embedding.status(profile)
+    semantic, spending = embedding.status(profile), charts.spending(profile)
+    spent = spending.bars[-1].whole
     context = {
         "steps": steps,
         "is_new": not (steps.connected or steps.has_rule or profile.last_number),
         "last_call": last_call,
         "in_use": memories_of(by).filter(state__in=IN_USE).count(),
-        "spent": spending.today(profile),
-        "attention": list(attention.items(by, prompt, semantic)),
+        "spent": spent,
+        "attention": list(attention.items(by, prompt, semantic, spent)),
         "costs": charts.costs(prompt),
         "recalls": charts.recalls(by),
-        "spending": charts.spending(profile),
+        "spending": spending,
         "changes": changes.select_related("user", "memory", "persona_file")[:RECENT_CHANGES],
         "semantic": semantic,
         "storage": _storage() if by.user.is_superuser else None,
@@ -79,9 +79,7 @@ def _steps(by: Actor, last_call: datetime | None) -> Steps:
     return Steps(
         connected=last_call is not None,
         has_rule=by.profile.persona_files.written().exists() or always_on.exists(),
-        has_recalled=by.profile.recalls.filter(
-            user=by.user, size__gt=0, memories__recall_count__gt=0
-        ).exists(),
+        has_recalled=last_call is not None and by.profile.memories.filter(recall_count__gt=0).exists(),
     )
 
 

@@ -1,0 +1,31 @@
+import pytest
+
+from memories import actions, workspaces
+from memories.actors import Actor
+from memories.models import Profile, Source
+from memoryhub import demo
+
+
+@pytest.fixture
+def remember(me):
+    def save(text, by=me, **fields):
+        return actions.remember(text, by=by, **fields).memory
+
+    return save
+
+
+@pytest.fixture
+def propose(me, remember):
+    return lambda text, **fields: remember(text, by=me.through(Source.DISTILL), **fields)
+
+
+@pytest.fixture
+def shop(me):
+    return workspaces.create("shop", by=me)
+
+
+@pytest.fixture
+def examples(me):
+    """The default profile, filled as `memoryhub demo` would."""
+    demo.fill(me)
+    return Actor.of(me.user, Profile.objects.get(pk=me.profile.pk))
