@@ -1,6 +1,7 @@
 """The embedding model's place in this process. Only a web process ever holds one."""
 
 import ctypes
+import gc
 import platform
 import threading
 import time
@@ -80,6 +81,9 @@ def start() -> None:
     loaded = threading.Event()
     threading.Thread(target=index_upkeep.run_forever, args=[loaded], name="indexing", daemon=True).start()
     loaded.wait(deadline - time.monotonic())
+    # All this stays for good, and a full collection that walked it would stall some turn by 40 ms.
+    gc.collect()
+    gc.freeze()
 
 
 def _share_one_heap() -> None:

@@ -6,7 +6,7 @@ It only proposes: whatever it finds is then fetched under the access rules, so a
 import threading
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -53,6 +53,8 @@ COLUMNS = {
     "has_cues": np.bool_,
     # A hash of the words, which spares reading them again when only a state changes.
     "words": np.int64,
+    # Whether `alike` holds its pairs.
+    "compared": np.bool_,
 }
 _FIELDS = (
     *("pk", "number", "title", "text", "tags", "cues", "kind", "state", "priority", "sensitive"),
@@ -95,6 +97,8 @@ class ProfileIndex:
         self.index = Index()
         self.rows: dict[int, int] = {}
         self.standings: dict[Standing, int] = {}
+        # Pairs of rows that resemblance.py has found, and their likeness.
+        self.alike: dict[tuple[int, int], float] = {}
         self.model = ""
         self.revision = -1
         # The numbers whose rows are yet to be loaded, newest last.
@@ -143,7 +147,8 @@ class ProfileIndex:
             self.backlog[number] = None
 
     def load_batch(self) -> None:
-        numbers = list(islice(self.urgent or reversed(self.backlog), BATCH))
+        waiting: Iterable[int] = self.urgent or reversed(self.backlog.keys())
+        numbers = list(islice(waiting, BATCH))
         if numbers:
             found = _numbered(self.profile_id, numbers)
             self._load(numbers, sorted(found, key=lambda memory: memory.number))
@@ -194,6 +199,7 @@ class ProfileIndex:
             "boost": boost,
             "has_cues": bool(memory.cues),
             "words": hash(words),
+            "compared": False,
         }
 
 
@@ -265,5 +271,9 @@ def caught_up(held: ProfileIndex, encoder: Encodes | None, *, patience: float) -
             if not held.backlog or (not held.urgent and time.monotonic() >= deadline):
                 yield held
                 return
-        # Python's locks are not fair: without a pause, nobody else would get this one.
-        time.sleep(0.001)
+        let_others_in()
+
+
+def let_others_in() -> None:
+    """Python's locks are not fair: without a pause between two holds, nobody else would get one."""
+    time.sleep(0.001)

@@ -17,13 +17,13 @@ Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
 # Each length of list makes other SQL, so longer ones go the usual way.
-LONGEST_LIST = 64
+LONGEST_LIST = 256
 
 
 def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
     """Turns a function that returns a QuerySet into one that returns its rows.
 
-    It may take, by position, integers, strings, times and lists of one of those. It may branch on whether
+    It may take, by position, integers, strings, times and `__in` lists of those. It may branch on whether
     one is empty or false, but must otherwise just pass it to a filter, and read nothing else that varies.
     """
 
@@ -35,9 +35,15 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> list[Row]:
         if options or any(isinstance(each, list) and len(each) > LONGEST_LIST for each in arguments):
             return list(build(*arguments, **options))
-        return statement(*map(_shape, arguments)).run(arguments)
+        padded = [_padded(each) if isinstance(each, list) else each for each in arguments]
+        return statement(*map(_shape, padded)).run(padded)
 
     return run
+
+
+def _padded(values: list[Any]) -> list[Any]:
+    """Repeats the last value up to a power of two: the same to `__in`, and far fewer builds."""
+    return values + values[-1:] * ((1 << (len(values) - 1).bit_length()) - len(values))
 
 
 def _shape(value: Any) -> Any:

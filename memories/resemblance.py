@@ -1,14 +1,16 @@
 """Which memories say nearly the same as a text, or as each other."""
 
+import time
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from django.db.models import QuerySet
 
-from memories import matching
+from memories import indexing, matching
 from memories.embedding import runtime
 from memories.indexing import ProfileIndex
 from memories.models import Memory, Profile, User
-from memories.models.memory import IN_USE
+from memories.prepared import prepared
 from memories.ranking import query, scoring
 from memories.ranking.likeness import overlap
 from memories.ranking.terms import Terms, terms
@@ -16,12 +18,12 @@ from memories.scope import Scope
 
 ALIKE_IN_WORDS = 0.5
 ALIKE_IN_MEANING = 0.8
-# Tidying compares the newest memories with all the others: this many comparisons, and memories, at most.
-MOST_COMPARISONS = 10_000_000
-MOST_TIDIED = 2000
+# How long one look for near-duplicates spends on memories that it has not compared yet.
+TIDYING_SECONDS = 1.0
 BATCH = 16
 # Texts are compared by this much of their start.
 COMPARED_CHARS = 2000
+NO_TERMS = Terms({}, {})
 
 
 def likeness(first: Terms, second: Terms, meaning: float) -> float:
@@ -55,7 +57,7 @@ def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) 
         worthy = among & ((keywords > 0) | (meaning >= ALIKE_IN_MEANING))
         rows = scoring.best(np.where(worthy, keywords + meaning, -np.inf), count + 5)
         meanings = dict(zip(held["number"][rows].tolist(), meaning[rows].tolist(), strict=True))
-    texts = _terms_of(scope.profile, meanings)
+    texts = _terms_of(scope.profile.pk, meanings)
     scores = {number: likeness(own, found, meanings[number]) for number, found in texts.items()}
     return {
         number: scores[number]
@@ -65,45 +67,55 @@ def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) 
 
 
 def pairs(profile: Profile, user: User) -> list[tuple[int, int, float]]:
-    """The lower number, the higher and their likeness, the most alike first."""
-    with matching.current_index(profile) as held:
-        most = min(MOST_TIDIED, MOST_COMPARISONS // max(held.index.size, 1))
-    in_use = profile.memories.open_to(user).filter(state__in=IN_USE).order_by("-number")
-    texts = _terms_of(profile, list(in_use.values_list("number", flat=True)[:most]))
-    numbers = list(texts)
-    meanings: dict[tuple[int, int], float] = {}
-    for start in range(0, len(numbers), BATCH):
+    """The lower number, the higher and their likeness, the most alike first.
+
+    The index keeps what earlier calls found, so each call goes on to older memories of a large store.
+    """
+    deadline = time.monotonic() + TIDYING_SECONDS
+    while True:
         with matching.current_index(profile) as held:
-            meanings |= _neighbours(
-                held, {number: texts[number] for number in numbers[start : start + BATCH]}
-            )
-    texts |= _terms_of(profile, {number for pair in meanings for number in pair} - texts.keys())
-    scored = [
-        (first, second, round(score, 4))
-        for (first, second), meaning in meanings.items()
-        if first in texts and second in texts and (score := likeness(texts[first], texts[second], meaning))
-    ]
-    return sorted(scored, key=lambda pair: (-pair[2], -pair[1]))
+            mine = held.where(lambda standing: standing.in_use and standing.is_open_to(user.pk))
+            waiting = np.flatnonzero(mine & ~held["compared"])
+            _compare(held, waiting[held["number"][waiting].argsort()[-BATCH:]].tolist())
+            if len(waiting) <= BATCH or time.monotonic() >= deadline:
+                numbers, standings = held["number"], held["standing"]
+                found = [
+                    (int(min(numbers[a], numbers[b])), int(max(numbers[a], numbers[b])), score)
+                    for (a, b), score in held.alike.items()
+                    if mine[a] and standings[a] == standings[b]
+                ]
+                return sorted(found, key=lambda pair: (-pair[2], -pair[1]))
+        indexing.let_others_in()
 
 
-def _neighbours(held: ProfileIndex, texts: dict[int, Terms]) -> dict[tuple[int, int], float]:
-    """Each memory with the two nearest that have its standing, and how alike they are in meaning."""
-    rows = [held.rows[number] for number in texts if number in held.rows]
+def _compare(held: ProfileIndex, rows: list[int]) -> None:
+    """Notes which of each row's two nearest, among those of its standing, are really alike."""
     if not rows:
-        return {}
-    numbers = held["number"]
-    keywords = held.index.keywords([texts[numbers[row]] for row in rows], held["standing"] > 0)
+        return
+    numbers, standings = held["number"], held["standing"]
+    held["compared"][rows] = True
+    texts = _terms_of(held.profile_id, numbers[rows].tolist())
+    keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], standings > 0)
     meaning = held.index.meaning(held.index.vectors(rows)) if held.model else np.zeros_like(keywords)
-    found = {}
+    nearest = {}
     for line, row in enumerate(rows):
-        peers = held["standing"] == held["standing"][row]
+        peers = standings == standings[row]
         peers[row] = False
-        for other in scoring.best(np.where(peers, keywords[line] + meaning[line], -np.inf), 2):
-            first, second = sorted(numbers[[row, other]].tolist())
-            found[first, second] = float(meaning[line, other])
-    return found
+        for other in scoring.best(np.where(peers, keywords[line] + meaning[line], -np.inf), 2).tolist():
+            nearest[min(row, other), max(row, other)] = float(meaning[line, other])
+    texts |= _terms_of(
+        held.profile_id, {int(numbers[row]) for pair in nearest for row in pair} - texts.keys()
+    )
+    for (a, b), cosine in nearest.items():
+        if score := likeness(texts.get(numbers[a], NO_TERMS), texts.get(numbers[b], NO_TERMS), cosine):
+            held.alike[a, b] = round(score, 4)
 
 
-def _terms_of(profile: Profile, numbers: Collection[int]) -> dict[int, Terms]:
-    texts = Memory.objects.filter(profile=profile, number__in=numbers).values_list("number", "text")
-    return {number: terms(text[:COMPARED_CHARS]) for number, text in texts} if numbers else {}
+def _terms_of(profile_id: int, numbers: Collection[int]) -> dict[int, Terms]:
+    texts = _texts(profile_id, list(numbers)) if numbers else []
+    return {number: terms(text[:COMPARED_CHARS]) for number, text in texts}
+
+
+@prepared
+def _texts(profile_id: int, numbers: list[int]) -> QuerySet[Memory, tuple[int, str]]:
+    return Memory.objects.filter(profile=profile_id, number__in=numbers).values_list("number", "text")

@@ -71,9 +71,15 @@ def fetch_within(scope: Scope, numbers: Collection[int]) -> list[Memory]:
     """Those of the memories that the access rule allows, whatever the index thinks."""
     if not numbers:
         return []
-    who = (scope.profile.pk, scope.user.pk)
-    where = (sorted(scope.workspace_ids), scope.conversation_id, scope.all_workspaces)
-    return _within(*who, *where, list(numbers), timezone.now())
+    return _within(
+        scope.profile.pk,
+        scope.user.pk,
+        sorted(scope.workspace_ids),
+        scope.conversation_id,
+        scope.all_workspaces,
+        list(numbers),
+        timezone.now(),
+    )
 
 
 @prepared

@@ -77,7 +77,7 @@ class Encoder:
         for position, text in enumerate(texts):
             ids = self._tokens(text)
             by_length[len(ids)].append((position, ids))
-        encodings = {}
+        encodings: dict[int, Encoding] = {}
         for length, alike in by_length.items():
             step = BATCH_TOKENS // length
             for start in range(0, len(alike), step):

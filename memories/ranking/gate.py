@@ -9,24 +9,24 @@ from memories.ranking.vectors import Floats
 # SecondRound.signals describes each name.
 WITH_MEANING = {
     "constant": 0.4,
-    "meaning": 7.5,
-    "wording": 3.2,
+    "meaning": 7.6,
+    "wording": 3.3,
     "shared_words": 3.0,
     "familiar": 6.6,
     "generic_meaning": -10.8,
     "generic_words": -8.6,
-    "cues": -2.2,
+    "cues": -2.1,
     "passages": -0.5,
     "keywords_overall": 3.1,
-    "crowd": -3.9,
+    "crowd": -4.0,
 }
 KEYWORDS_ALONE = {
-    "constant": 0.3,
-    "shared_words": 4.5,
-    "generic_words": -15.1,
-    "cues": -2.6,
-    "passages": -0.3,
-    "keywords_overall": 5.1,
+    "constant": 0.2,
+    "shared_words": 4.4,
+    "generic_words": -15.3,
+    "cues": -2.5,
+    "passages": -0.2,
+    "keywords_overall": 5.3,
     "store": -0.7,
 }
 # Naming a project is itself a sign that its memories are wanted, and the name dilutes the other words.

@@ -46,9 +46,9 @@ def likeness_in_words(found: Terms) -> float:
 
 
 def likeness_in_meaning(vectors: Floats, encoder: Encodes) -> Floats:
-    return np.asarray(np.sort(vectors @ _vectors(encoder)[0].T)[:, -NEAREST:].mean(axis=1))
+    return np.asarray(np.sort(np.inner(vectors, _vectors(encoder)[0]))[:, -NEAREST:].mean(axis=1))
 
 
 def without_the_generic(vectors: Floats, encoder: Encodes) -> Floats:
     """Takes away half of what all requests share, so that a vague memory does not match every one."""
-    return vectors - _vectors(encoder)[1] / 2
+    return np.asarray(vectors - _vectors(encoder)[1] / 2)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import simsimd
@@ -13,7 +13,6 @@ from memories.ranking.terms import Terms
 from memories.ranking.vectors import Floats, quantized
 
 Mask = NDArray[np.bool_]
-Array = TypeVar("Array", bound=NDArray[Any])
 
 K1 = 0.9
 B = 0.4
@@ -21,7 +20,7 @@ B = 0.4
 UNSEEN_ROWS = 50
 
 
-def with_room(array: Array, rows: int) -> Array:
+def with_room(array: NDArray[Any], rows: int) -> NDArray[Any]:
     """The array, or a longer copy of it, so that adding a row seldom copies."""
     if rows <= len(array):
         return array
@@ -112,4 +111,4 @@ class Index:
         """The dot product of each query with every row's vector."""
         whole_numbers, scales = quantized(queries)
         products = simsimd.cdist(whole_numbers, self._vectors[: self.size], "dot", out_dtype="float32")
-        return np.asarray(products) * scales * self._scales[: self.size]
+        return np.asarray(np.asarray(products) * scales * self._scales[: self.size])

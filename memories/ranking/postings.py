@@ -70,7 +70,9 @@ class Postings:
     def find(self, terms: Sequence[str]) -> Hits:
         keys = _keys(terms)
         spans = [segment.spans(keys) for segment in self._segments]
-        totals = sum((sizes for _, sizes in spans), np.zeros(len(keys), np.intp))
+        totals = np.zeros(len(keys), np.intp)
+        for _, sizes in spans:
+            totals += sizes
         rarest_first = totals.argsort(kind="stable")
         read = np.ones(len(keys), bool)
         # The rarest term that occurs is read however common it is, or a search for it would find nothing.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.ranking import chinese, generic, sentences
-from memories.ranking.terms import Terms, normalized, terms
+from memories.ranking.terms import Terms, normalized, summed, terms
 from memories.ranking.vectors import Encodes, Encoding, Floats, joined
 
 # The model reads about this many words of a message. Its other passages are matched by keywords alone.
@@ -42,7 +42,8 @@ def prepare(text: str, encoder: Encodes | None, *, split: bool = True) -> Query:
     """Takes readable() text."""
     passages = sentences.passages(text) if split else []
     parts = [text, *passages] if len(passages) > 1 else [text]
-    found = [terms(part) for part in parts]
+    found = [terms(part) for part in parts[1:]]
+    found.insert(0, summed(found) if found else terms(text))
     return Query(
         parts,
         [generic.discounted(each) for each in found],
@@ -57,7 +58,7 @@ def _worth_encoding(parts: list[str]) -> list[int]:
     # Code and logs take far more tokens than their words suggest.
     sizes = [max(sentences.size(part), len(part) // 6) for part in parts[1:]]
     # In what is mostly a paste, a fair share of the middle is out of reach, so only the likeliest are read.
-    room = MOST_ENCODED if sum(sizes) <= 2 * MOST_ENCODED else MOST_ENCODED // 2
+    room = MOST_ENCODED if sum(sizes) <= 2 * MOST_ENCODED else MOST_ENCODED // 3
     return [part for part, before in enumerate(accumulate([0, *sizes[:-1]]), 1) if before < room]
 
 
@@ -71,7 +72,7 @@ def _meanings(parts: list[str], encoder: Encodes) -> Meanings:
     for part, encoding in encodings.items():
         vectors[part] = encoding.vector
     return Meanings(
-        vectors.any(axis=1),
+        np.asarray(vectors.any(axis=1)),
         generic.without_the_generic(vectors, encoder),
         generic.likeness_in_meaning(vectors, encoder),
         tokens,

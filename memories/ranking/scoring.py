@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ Rows = NDArray[np.intp]
 MEANING, WORDING, KEYWORDS = 0.33, 0.67, 0.7
 # A memory's score is that of its best passage, blended with this share of the whole message's.
 WHOLE = 1 / 3
-BARE_NAME = 2
+BARE_NAME = 3
 CROWD = 10
 SHORTLIST = 20
 SHORTLIST_PER_PASSAGE = 4
@@ -55,14 +55,14 @@ class FirstRound:
         self.count = int(np.count_nonzero(among))
         self.keywords = index.keywords(query.terms, among)
         self.embedded = index.embedded
-        self.familiar = np.zeros(len(query.parts), np.float32)
+        self.familiar: NDArray[np.floating[Any]] = np.zeros(len(query.parts), np.float32)
         self.rough = 1.5 * self.keywords
         self.meaning = None
         if query.meanings and self.embedded.any():
             self.meaning = index.meaning(query.meanings.vectors)
             self.meaning[~query.meanings.read] = 0
             self.rough += self.meaning
-            self.familiar = self.meaning @ among / max(np.count_nonzero(among & self.embedded), 1)
+            self.familiar = self.meaning @ among / max(int(np.count_nonzero(among & self.embedded)), 1)
 
     def shortlist(self, among: Mask, boosts: Floats, count: int) -> Rows:
         # The small constant lets boosts order the rows that match nothing.

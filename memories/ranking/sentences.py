@@ -11,8 +11,12 @@ MOST_PASSAGES = 20
 # In the units of size().
 SHORTEST, LONGEST = 4, 60
 
-_END = re.compile(r"[。\n]|[!?;](?![\x21-\x7e])|\.(?=\s)")
+_END = re.compile(r"[。\n]|[!?;](?![\x21-\x7e])|(?<!\b\d)\.(?=\s)")
 _TURN = re.compile(r",\s?(?=另外|还有|顺便|同时|以及|然后|再帮|(?:and|also|then|plus)\s)", re.IGNORECASE)
+_ASKS = re.compile(
+    r"\b(?:what|which|how|where|when|who|why)\b|怎[么样麼]|什[么麼]|如何|多少|[哪吗嗎谁誰]", re.IGNORECASE
+)
+_LIST = re.compile(r"[,、]|\s(?=and\s)")
 _PAUSE = re.compile(r"[,:]|\s")
 _UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]{{1,12}}")
 _TROUBLE = re.compile(r"error|exception|fail|fatal|panic|denied|错误|失败|异常|[?？]", re.IGNORECASE)
@@ -41,6 +45,18 @@ def _cut(text: str, boundary: re.Pattern[str]) -> list[str]:
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True) if start < end]
 
 
+def _questions(text: str) -> list[str]:
+    """Splits "which port is it, how do we deploy" where a second question begins."""
+    found, asked = [""], False
+    for clause in _cut(text, _LIST):
+        asks = bool(_ASKS.search(clause))
+        if asked and asks:
+            found.append("")
+        found[-1] += clause
+        asked |= asks
+    return found
+
+
 def _gathered(parts: list[str], least: float) -> list[str]:
     """Joins neighbours until each has the size `least`."""
     passages: list[str] = []
@@ -50,7 +66,8 @@ def _gathered(parts: list[str], least: float) -> list[str]:
             passages.append("")
             held = 0
         passages[-1] += piece
-        held += size(piece)
+        # "怎么部署" is short, and a whole topic.
+        held += size(piece) * (2 if least == SHORTEST and _ASKS.search(piece) else 1)
     if len(passages) > 1 and held < min(least, SHORTEST) / 2:
         passages[-2:] = ["".join(passages[-2:])]
     return passages
@@ -60,7 +77,7 @@ def pieces(text: str, least: int) -> list[str]:
     """Sentences, lines, and clauses that turn to another subject, in order. The text must be normalized."""
     found: list[str] = []
     for sentence in dict.fromkeys(_cut(text, _END)):
-        for clause in _cut(sentence, _TURN):
+        for clause in (question for turn in _cut(sentence, _TURN) for question in _questions(turn)):
             is_long = len(clause) > LONGEST and size(clause) > LONGEST
             found += _gathered(_cut(clause, _PAUSE), LONGEST / 2) if is_long else [clause]
     return [piece for piece in _gathered(found, least) if piece.strip()]

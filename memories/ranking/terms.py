@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -85,3 +86,12 @@ def terms(text: str) -> Terms:
             for term, weight in _glossed(word):
                 glossed[term] = glossed.get(term, 0) + weight
     return Terms(written, glossed)
+
+
+def summed(parts: Iterable[Terms]) -> Terms:
+    whole = Terms({}, {})
+    for part in parts:
+        for total, field in zip(whole, part, strict=True):
+            for term, weight in field.items():
+                total[term] = total.get(term, 0) + weight
+    return whole

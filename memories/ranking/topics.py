@@ -21,7 +21,7 @@ class Place(NamedTuple):
 def assign(scores: Sequence[Score], needed: float) -> list[Place]:
     """Takes scores best first. Passages that bring up the same memory count as one topic."""
     topic_of: dict[int, int] = {}
-    members = defaultdict(list)
+    members: dict[int, list[int]] = defaultdict(list)
     for position, score in enumerate(scores):
         if score.passage not in topic_of:
             for passage in (score.passage, *score.leads):

@@ -1,6 +1,6 @@
 """What an embedding model says about a text, and the compact form in which it is stored."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,7 +20,7 @@ class Encoding(NamedTuple):
     tokens: Floats
 
 
-class Encodes(Protocol):
+class Encodes(Hashable, Protocol):
     identity: str
     width: int
 

@@ -51,6 +51,22 @@ def test_each_topic_gets_a_share_of_the_budget(agent, configure, settle, message
     assert sorted("日志" in text for text in recalled) == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "What port is staging on, how do we deploy, and where do the logs go?",
+        "1. which port is staging on\n2. how to deploy\n3. where are the logs",
+        "staging 端口是多少，怎么部署，日志在哪",
+    ],
+)
+def test_a_list_of_short_questions_gets_an_answer_to_each(agent, settle, message):
+    wanted = ["Staging is on port 6543", "Deploy with make ship", "Logs go to /var/log/shop"]
+    for text in [*wanted, "Indent with tabs"]:
+        agent.save(text)
+    settle()
+    assert sorted(agent.recalled(message)) == sorted(wanted)
+
+
 def test_near_identical_memories_take_one_place_but_different_facts_do_not(agent, settle):
     for text in ("Deploy with make ship", "Always deploy using make ship.", "We deploy with `make ship`"):
         agent.save(text)

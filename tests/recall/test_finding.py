@@ -132,6 +132,8 @@ def test_near_duplicates_are_paired_within_one_scope_only(agent, me, notes, sett
     settle()
     pairs = search.near_duplicates(me.profile, me.user, limit=10)
     assert [(pair.first, pair.second) for pair in pairs] == [(notes[0], twin)]
+    actions.edit(twin, by=me, text="Always water the plants")
+    assert search.near_duplicates(me.profile, me.user, limit=10) == []
 
 
 def test_a_search_returns_as_many_as_asked_for(me, settle):
