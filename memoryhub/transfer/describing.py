@@ -28,6 +28,7 @@ def _describe_entry(entry: Entry) -> Iterator[str]:
         yield f"Persona files filled in: {', '.join(entry.persona_files)}"
     if entry.settings:
         yield "Settings: " + ", ".join(f"{name} = {value}" for name, value in entry.settings.items())
+    yield from (f"Model route for {purpose}: {model}" for purpose, model in entry.routes.items())
     for conflict in entry.conflicts:
         yield f"The persona file '{conflict.name}' holds another text and stays as it is. To merge:"
         yield indent(conflict.text.rstrip(), "  | ", lambda line: True)

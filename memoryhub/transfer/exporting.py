@@ -11,6 +11,7 @@ from django.db.models import F, QuerySet
 
 from memories.actors import Actor
 from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision
+from memories.models.memory import MemoryQuerySet
 from memoryhub.transfer.keys import key_of
 from memoryhub.transfer.readers.hub import FORMAT, VERSION
 
@@ -63,7 +64,7 @@ def one_moment() -> Iterator[None]:
             connection.cursor().execute("ROLLBACK")
 
 
-def visible_memories(by: Actor) -> QuerySet[Memory]:
+def visible_memories(by: Actor) -> MemoryQuerySet:
     return Memory.objects.filter(profile=by.profile).open_to(by.user)
 
 
@@ -84,6 +85,7 @@ class _Export:
             "member": self.by.user.username,
             "last_number": self.profile.last_number,
             "settings": {name: getattr(self.profile, name) for name in Profile.setting_names()},
+            "routes": self._routes(),
             "persona_files": {file.name: file.text for file in files},
             "persona_history": {
                 file.name: [self._linked(row) for row in _history(file.revisions.all())] for file in files
@@ -95,6 +97,10 @@ class _Export:
             "turns": self._turns(),
             "removed_turns": self._removed_turns(),
         }.items()
+
+    def _routes(self) -> Iterator[Any]:
+        routes = self.profile.routes.visible_to(self.by.user).order_by("purpose")
+        yield from routes.values("purpose", "model", "provider", "url")
 
     def _workspaces(self) -> Iterator[Row]:
         for workspace in self.workspaces.prefetch_related("keys").iterator(CHUNK):
@@ -175,7 +181,8 @@ class _Export:
 
 
 def _history(revisions: QuerySet[Revision], *more: str) -> Iterable[Any]:
-    return revisions.order_by("number", "pk").values(*more, *REVISION_FIELDS, author=F("user__username"))
+    ordered = revisions.order_by("number", "pk")
+    return list(ordered.values(*more, *REVISION_FIELDS, author=F("user__username")))
 
 
 def _positions(keys: Iterable[int]) -> dict[int, int]:

@@ -46,6 +46,8 @@ def at_path(path: Path) -> list[Found]:
     path = path.expanduser().resolve()
     if not path.exists() and not _companion(path, ".migrated").exists():
         raise NotFound(_("There is no file or folder at %(path)s.") % {"path": path}, field="path")
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise Invalid(_("%(path)s is a pipe or a device. Save it as a file first.") % {"path": path})
     if not path.is_dir():
         return _in_order(_at_file(path))
     if not (found := _in_order(_in_folder(path, DEPTH)) or _in_order(_loose_files(path))):
@@ -118,6 +120,8 @@ def _in_folder(folder: Path, depth: int) -> Iterator[Found]:
             yield from _registered_stores(path)
         elif path.name in formats.LITE_PERSONA_FILES and folder.name == "persona":
             yield formats.identify(path)
+        elif (path.name, folder.name) == ("MEMORY.md", "memory"):
+            yield from _loose_files(folder)
     yield from _session_log(children)
     for path in children:
         if depth and path.name not in PASSED_OVER and not path.is_symlink() and path.is_dir():

@@ -105,10 +105,10 @@ def _read_json(path: Path) -> Bundle:
     if isinstance(document, dict):
         if "entries" in document:
             return thirdparty.read_json(document)
-        if isinstance(items := document.get("results"), list) or mem0.holds(
-            items := document.get("memories")
-        ):
-            return mem0.read(items)
+        if isinstance(document.get("results"), list):
+            return mem0.read(document["results"])
+        if mem0.holds(document.get("memories")):
+            return mem0.read(document["memories"])
         if "memories" in document or document.get("format") == hub.FORMAT:
             return hub.read(document)
     raise Invalid(_("This JSON has no list called “memories”, “entries” or “results”."), code="unknown")

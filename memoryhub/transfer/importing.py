@@ -10,7 +10,7 @@ from memories.models import Source
 from memories.text import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.loading.standing import load_persona_files, load_settings
+from memoryhub.transfer.loading.standing import load_persona_files, load_routes, load_settings
 from memoryhub.transfer.loading.turns import load_turns
 from memoryhub.transfer.records import Bundle, Found
 from memoryhub.transfer.report import Entry, Report
@@ -64,6 +64,7 @@ def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object
     memories.load(advance)
     load_persona_files(run, bundle, entry)
     load_settings(run, bundle, entry)
+    load_routes(run, bundle, entry)
     advance(1)
     for reason, labels in bundle.skipped.items():
         entry.skipped.setdefault(storable(reason), []).extend(labels)

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 from memories import limits
 from memories.masking import masked_start
 from memories.models import Intent, Kind, Priority, Revision, Source, State
+from refine.models import Purpose
 
 # Far below the column's limit, so that one odd file cannot use up a profile's numbers.
 LARGEST_NUMBER = 10**9
@@ -173,6 +174,14 @@ class PersonaRecord:
     history: tuple[RevisionRecord, ...] = ()
 
 
+@dataclass(slots=True, kw_only=True)
+class RouteRecord:
+    purpose: Purpose
+    model: str
+    provider: str = ""
+    url: str = ""
+
+
 @dataclass
 class Bundle:
     """All that one file or store holds. It is read whole first, so that a damaged one changes nothing."""
@@ -183,6 +192,7 @@ class Bundle:
     turns: list[TurnRecord] = field(default_factory=list)
     persona_files: list[PersonaRecord] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
+    routes: list[RouteRecord] = field(default_factory=list)
     # From a reason to the labels of the items that it applies to.
     skipped: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

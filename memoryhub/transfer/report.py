@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 
 from memories.models import PersonaFile, Profile
+from refine.models import Purpose
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Entry:
     persona_files: list[str] = field(default_factory=list)
     conflicts: list[PersonaConflict] = field(default_factory=list)
     settings: dict[str, bool | int | str] = field(default_factory=dict)
+    # From a purpose to the chat model that it now uses.
+    routes: dict[str, str] = field(default_factory=dict)
     # From a reason to the items that it applies to.
     skipped: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -53,13 +56,12 @@ class Entry:
 
     @property
     def labelled_settings(self) -> list[tuple[object, object]]:
-        return [
-            (setting.verbose_name, {True: _("Yes"), False: _("No")}[value])
-            if isinstance(value := self.settings[setting.name], bool)
-            else (setting.verbose_name, dict(setting.flatchoices).get(value, value))
-            for setting in Profile._meta.fields
-            if setting.name in self.settings
-        ]
+        rows: list[tuple[object, object]] = []
+        for setting in Profile._meta.fields:
+            if (value := self.settings.get(setting.name)) is not None:
+                words = {True: _("Yes"), False: _("No")} if isinstance(value, bool) else setting.flatchoices
+                rows.append((setting.verbose_name, dict[object, object](words).get(value, value)))
+        return rows + [(Purpose(purpose).label, model) for purpose, model in self.routes.items()]
 
 
 @dataclass
@@ -96,6 +98,6 @@ class Report:
     @property
     def has_news(self) -> bool:
         return any(
-            entry.memories.added or entry.turns.added or entry.persona_files or entry.settings
+            entry.memories.added or entry.turns.added or entry.persona_files or entry.settings or entry.routes
             for entry in self.entries
         )

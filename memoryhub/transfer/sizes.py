@@ -6,6 +6,7 @@ MB = 1024 * 1024
 STORE_BYTES = 1024 * MB
 # Markdown and plain text.
 LIST_BYTES = 16 * MB
+LIST_LINES = 250_000
 # One log after decompression, and one line of it.
 LOG_BYTES = 1024 * MB
 LINE_BYTES = 64 * MB

@@ -21,6 +21,7 @@ from memories.text import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
 from memoryhub.transfer import background, sizes, uploads
 from memoryhub.transfer.exporters import EXPORTERS
+from memoryhub.transfer.readers.values import as_typed
 from memoryhub.transfer.report import Report
 
 RECENT = 5
@@ -39,7 +40,7 @@ def upload(request: Request, by: Actor) -> HttpResponse:
     by.require_editor()
     files: list[File[Any]] = [*request.FILES.getlist("files")]
     if pasted := request.POST.get("pasted", "").strip():
-        files.append(ContentFile(storable(pasted).encode(), name="pasted.txt"))
+        files.append(ContentFile(as_typed(storable(pasted)).encode(), name="pasted.txt"))
     if not files:
         raise Invalid(_("Choose a file or paste a list."), field="files")
     return _show(request, by, background.preview_upload(uploads.keep(files), by=by))

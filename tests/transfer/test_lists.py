@@ -66,6 +66,11 @@ def test_a_plain_list_has_a_memory_on_each_line(me, write, bring, encoding):
     ]
 
 
+def test_a_list_copied_from_a_chat_reply_loses_its_fence(me, write, bring):
+    bring(write("list.txt", "```text\n-\xa0Likes\xa0tea  \n- Uses Windows\n```\n"))
+    assert texts(me) == ["Likes tea", "Uses Windows"]
+
+
 def test_claude_code_s_memory_folder_gives_one_memory_for_each_topic(me, write, bring):
     folder = "home/.claude/projects/-work-shop/memory"
     write(f"{folder}/role.md", "---\nname: Role\ntype: user\n---\nA data analyst.")

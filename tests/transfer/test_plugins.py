@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from memories import actions, conversations, workspaces
+from memories import actions, conversations, profiles, workspaces
 from memories.places import Place
 from memoryhub.transfer import finding
 from tests.transfer.stores import (
@@ -247,6 +247,16 @@ def test_a_second_import_adds_and_revives_nothing(me, three_plugins, bring):
     before = exported(me)
     assert not bring().has_news
     assert exported(me) == before
+
+
+def test_a_setting_that_was_put_back_is_not_set_again(me, write, bring):
+    patch = "- {id: memory-lite, config: {autoDistill: true, distillProvider: p, distillModel: m}}"
+    bring(write("cordis.patch.yml", patch))
+    assert me.profile.auto_distill
+    assert me.profile.routes.values_list("purpose", "provider", "model").get() == ("distill", "p", "m")
+    profiles.configure(by=me, auto_distill=False)
+    me.profile.routes.all().delete()
+    assert not bring(write("cordis.patch.yml", patch)).has_news
 
 
 def test_the_command_lists_what_it_found_before_its_report(three_plugins, command):

@@ -27,6 +27,7 @@ from memories.models import Dismissal, Evidence, Kind, Source, State
 from memories.places import Place
 from memoryhub.transfer import finding
 from memoryhub.transfer.importing import import_all
+from refine import routes
 from tests.transfer.stores import SECRET, exported, skipped, texts
 
 
@@ -65,6 +66,7 @@ def lived_in(me):
     persona.save("note", "我叫阿岚", by=me)
     persona.save("note", "我叫阿岚。\n\t{{literal}}", by=me)
     profiles.configure(by=me, recall_memories=4, time_zone="Asia/Shanghai")
+    routes.save(by=me, purpose="refine", provider="deepseek-official", model="deepseek-flash")
     return me
 
 
@@ -180,6 +182,13 @@ def test_an_editor_sets_no_settings_and_signs_with_no_other_name(me, member, oth
     assert not me.profile.auto_distill
     assert "Only an owner" in skipped(report)["auto_distill"]
     assert me.profile.revisions.get().user is None
+
+
+def test_a_route_s_key_stays_behind_and_its_url_is_not_imported(me, other_profile, write, bring):
+    routes.save(by=me, url="http://127.0.0.1:1/v1", model="local", key="an-api-key")
+    assert "an-api-key" not in exported(me)
+    assert "its key" in skipped(bring(write("all.json", exported(me)), by=other_profile))["route for any"]
+    assert not other_profile.profile.routes.exists()
 
 
 def test_a_viewer_cannot_import(member, write, bring):

@@ -49,8 +49,8 @@ class MemoryLoader:
 
     def reserve_numbers(self) -> None:
         """An export keeps its numbers in an empty profile, and in one that came from the same profile."""
-        records = [*self.bundle.memories, *self.bundle.tombstones]
-        last = max([self.bundle.last_number, *(record.number or 0 for record in records)])
+        numbers = [record.number or 0 for record in self.bundle.memories]
+        last = max([self.bundle.last_number, *numbers, *(stone.number for stone in self.bundle.tombstones)])
         profile = Profile.objects.filter(pk=self.by.profile.pk)
         related = any(r.number and self.known.numbers.get(r.key) == r.number for r in self.bundle.memories)
         self.fills_empty_profile = profile.filter(last_number=0).exists()

@@ -10,7 +10,7 @@ from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
 from memoryhub.transfer.loading.places import Places
 from memoryhub.transfer.readers.values import parse
-from memoryhub.transfer.records import MemoryRecord, RevisionRecord, Snapshot
+from memoryhub.transfer.records import EvidenceRecord, MemoryRecord, RevisionRecord, Snapshot
 
 
 class Past:
@@ -52,16 +52,20 @@ class Past:
         for mark in record.dismissals:
             rows.append(Dismissal(message=masked(mark.message, limits.MEMORY_CHARS), at=mark.at, **own))
         for said in record.evidence:
-            conversation = self.places.known_conversation(said.conversation)
-            turn = conversation and Turn.objects.filter(conversation=conversation.pk, number=said.turn_number)
-            turn_id = None if turn is None else turn.values_list("pk", flat=True).first()
-            quote = masked(said.quote, limits.MEMORY_CHARS)
-            rows.append(Evidence(quote=quote, role=said.role, said_at=said.said_at, turn_id=turn_id, **own))
+            quote, turn = masked(said.quote, limits.MEMORY_CHARS), self._turn_of(said)
+            rows.append(Evidence(quote=quote, role=said.role, said_at=said.said_at, turn_id=turn, **own))
         return rows
 
     def amendment(self, record: MemoryRecord) -> dict[str, Any]:
         values = self._snapshot(parse(Snapshot, {"text": ""} | record.amendment), masked_start)
         return {name: value for name, value in values.items() if name.removesuffix("_id") in record.amendment}
+
+    def _turn_of(self, said: EvidenceRecord) -> int | None:
+        conversation = self.places.known_conversation(said.conversation)
+        if conversation is None or said.turn_number is None:
+            return None
+        turns = Turn.objects.filter(conversation=conversation.pk, number=said.turn_number)
+        return turns.values_list("pk", flat=True).first()
 
     def _snapshot(self, values: Snapshot, masked: Callable[[str, int], str]) -> dict[str, Any]:
         """As history.snapshot writes it."""

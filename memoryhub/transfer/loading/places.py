@@ -175,7 +175,9 @@ class Places:
             pk = next(self.made_up_keys)
             conversation = Conversation(pk=pk, profile=self.by.profile, cwd=cwd, **identity, **fields)
         else:
-            conversation = self.by.profile.conversations.get_or_create(defaults=fields, cwd=cwd, **identity)[0]
+            conversation = self.by.profile.conversations.get_or_create(defaults=fields, cwd=cwd, **identity)[
+                0
+            ]
         self.by_session[session].append(conversation)
         self.conversations[record.id] = conversation
         self._claim(conversation)

@@ -20,8 +20,9 @@ class Run:
         self.pace = Pace()
         self.persona_texts = dict(by.profile.persona_files.values_list("name", "text"))
         self.settings = {name: getattr(by.profile, name) for name in Profile.setting_names()}
-        # Where sources disagree, the first to name a setting decides.
-        self.settled: set[str] = set()
+        self.routes = {r.purpose: (r.url, r.provider, r.model) for r in by.profile.routes.all()}
+        # The first source to name a setting decides, even if a person has since put it back to its default.
+        self.settled: set[str] = set(getattr(by.profile, "imported_settings", []))
         # A sample of the new memories that lack cues, to estimate what adding them would cost.
         self.without_cues: list[Memory] = []
         # Pairs of a conversation's primary key and a turn's number.

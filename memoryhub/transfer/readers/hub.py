@@ -1,5 +1,6 @@
 """The hub's own JSON: a whole export, or as little as {"memories": [{"text": …}]}."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from memoryhub.transfer.records import (
     PersonaRecord,
     RemovedTurnRecord,
     RevisionRecord,
+    RouteRecord,
     Snapshot,
     TombstoneRecord,
     TurnRecord,
@@ -41,6 +43,7 @@ def read(document: dict[str, Any]) -> Bundle:
     bundle.tombstones = _part(document, "erased", list[TombstoneRecord], [])
     bundle.removed_turns = _part(document, "removed_turns", list[RemovedTurnRecord], [])
     bundle.settings = _part(document, "settings", dict[str, bool | int | str], {})
+    bundle.routes = _part(document, "routes", list[RouteRecord], [])
     histories = _part(document, "persona_history", dict[str, tuple[RevisionRecord, ...]], {})
     for name, text in _part(document, "persona_files", dict[str, str], {}).items():
         bundle.persona_files.append(PersonaRecord(name=name, text=text, history=histories.get(name, ())))
@@ -62,6 +65,9 @@ def memory_from(item: Any, label: str) -> MemoryRecord:
         item = {"text": item}
     elif isinstance(item, dict):
         item = {name: value for name, value in item.items() if value is not None}
+        for name in ("kind", "state", "priority"):
+            if isinstance(item.get(name), str):
+                item[name] = unicodedata.normalize("NFKC", item[name]).strip().lower()
     record = parse(MemoryRecord, item)
     record.label = f"#{record.number}" if record.number else label
     if "kind" not in item:

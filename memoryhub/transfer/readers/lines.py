@@ -48,7 +48,7 @@ def _lines(path: Path) -> Iterator[bytes]:
             if file.peek().startswith(ZSTD_MAGIC):
                 # DSH appends a frame for each write.
                 frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-                stream = stack.enter_context(io.BufferedReader(frames))  # type: ignore[type-var]
+                stream = stack.enter_context(io.BufferedReader(frames))
             size = 0
             while line := stream.readline(sizes.LINE_BYTES + 1):
                 size += len(line)

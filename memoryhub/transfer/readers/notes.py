@@ -9,11 +9,14 @@ from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from memories import limits
 from memories.errors import Invalid
+from memories.masking import masked_start
 from memories.models import Kind, State
 from memories.text import has_words
 from memories.validation import GLOBAL_PREFIX
-from memoryhub.transfer.readers.values import time_in, words_in
+from memoryhub.transfer import sizes
+from memoryhub.transfer.readers.values import as_typed, time_in, words_in
 from memoryhub.transfer.records import Bundle, MemoryRecord
 
 # A longer line that ends in a colon is a memory of its own.
@@ -49,8 +52,12 @@ class Style:
 def read(text: str, style: Style) -> Bundle:
     if "\0" in text:
         raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
+    lines = as_typed(text).split("\n")
+    if len(lines) > sizes.LIST_LINES:
+        message = _("The file has more than %(limit)d lines.")
+        raise Invalid(message % {"limit": sizes.LIST_LINES}, code="too_large")
     notes = _Notes(style)
-    for line, fields, body in _sections(re.sub("\r\n?", "\n", text)):
+    for line, fields, body in _sections("\n".join(map(str.rstrip, lines))):
         # Claude Code and mem0's plugin put front matter before each memory.
         if "type" in fields or "id" in fields:
             notes.add_described(line, fields, body)
@@ -100,11 +107,10 @@ class _Notes:
             if token.type == "heading_open" and token.level == 0:
                 # A heading at the very top names the file.
                 is_name = position == 0 and token.tag == "h1"
-                self.heading, self.lead_in, self.last = (
-                    "" if is_name else tokens[position + 1].content,
-                    "",
-                    None,
+                self.heading = (
+                    "" if is_name else masked_start(tokens[position + 1].content, limits.TITLE_CHARS)
                 )
+                self.lead_in, self.last = "", None
             elif token.map and token.level == (1 if token.type == "list_item_open" else 0):
                 following = tokens[position + 3 : position + 4]
                 self._add_block(token, lines[slice(*token.map)], first_line + token.map[0], following)
@@ -114,7 +120,7 @@ class _Notes:
             self._add_lines(line, lines, split=self.style.by_line)
         elif token.type in ("fence", "code_block"):
             code = "\n".join(lines).rstrip()
-            if self.last:
+            if self.last and len(self.last.text) <= limits.MEMORY_CHARS:
                 self.last.text += f"\n{code}"
             else:
                 self.last = self._add(line, code)

@@ -12,7 +12,8 @@ from memoryhub.dsh.old_plugins import LITE, LONG_TERM, PACKAGE_BY_ID, THIRDPARTY
 from memoryhub.dsh.patches import Code, Patch
 from memoryhub.transfer import sizes
 from memoryhub.transfer.readers.values import text_in
-from memoryhub.transfer.records import Bundle, PersonaRecord
+from memoryhub.transfer.records import Bundle, PersonaRecord, RouteRecord
+from refine.models import Purpose
 
 COUNTERPARTS = {
     THIRDPARTY: {
@@ -34,6 +35,11 @@ COUNTERPARTS = {
         "injectMaxChars": "recall_chars",
     },
     LONG_TERM: {"refineMaxTokens": "refine_max_tokens"},
+}
+# A plugin's choice of model counts only if both of its settings are filled in.
+ROUTES = {
+    LITE: (Purpose.DISTILL, "distillProvider", "distillModel"),
+    LONG_TERM: (Purpose.REFINE, "refineProvider", "refineModel"),
 }
 # These say where a plugin's data is or whether it runs, which is nothing to carry over.
 NOT_SETTINGS = ("enabled", "dataFile", "dirName")
@@ -62,6 +68,12 @@ def read_patch_file(path: Path) -> Bundle:
 
 
 def add_settings(bundle: Bundle, package: str, config: Mapping[str, Any]) -> None:
+    config = dict(config)
+    if package in ROUTES and all(text_in(config.get(name)) for name in ROUTES[package][1:]):
+        purpose, provider, model = ROUTES[package]
+        bundle.routes.append(
+            RouteRecord(purpose=purpose, provider=config.pop(provider), model=config.pop(model))
+        )
     for name, value in config.items():
         if name in NOT_SETTINGS or value in ("", None):
             continue
@@ -73,7 +85,7 @@ def add_settings(bundle: Bundle, package: str, config: Mapping[str, Any]) -> Non
             bundle.settings["refine_timeout_seconds"] = value // 1000
         elif (package, name) == (THIRDPARTY, "showIndex"):
             bundle.settings |= {} if value else {"contents_bytes": 0}
-        elif name in COUNTERPARTS[package] and isinstance(value, int | str):
+        elif name in COUNTERPARTS[package] and isinstance(value, int | float | str):
             bundle.settings.setdefault(COUNTERPARTS[package][name], value)
         else:
             bundle.skip(str(name), _("The setting has no counterpart in the hub."))

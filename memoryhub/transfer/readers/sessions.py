@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from memories.errors import Invalid
 from memoryhub.tools import TOOLS
 from memoryhub.transfer.readers.lines import objects_in
-from memoryhub.transfer.readers.values import parse, problem_of, text_in, time_in
+from memoryhub.transfer.readers.values import count_in, parse, problem_of, text_in, time_in
 from memoryhub.transfer.records import Bundle, Count, EpochMs, MessageRecord, Ref, TurnRecord
 
 VERSION = 4
@@ -20,10 +20,15 @@ def read(path: Path) -> Bundle:
     bundle = Bundle()
     events = objects_in(path, bundle)
     header = next(events, {})
-    if header.get("type") != "session" or not (session := text_in(header.get("id"))):
+    session = text_in(header.get("id")) if header.get("type") == "session" else ""
+    # The earliest logs have no version in their name, and records of other shapes.
+    if not (session or path.name.startswith("session.jsonl")):
         raise Invalid(_("The log does not begin with a session's header."), code="damaged")
-    if header.get("version") != VERSION:
-        bundle.skip(session, _("Only session logs of format 4 can be read, and this is in another."))
+    if not session or count_in(header.get("version")) != VERSION:
+        bundle.skip(
+            session or path.parent.name,
+            _("Only session logs of format 4 can be read, and this is in another."),
+        )
     elif header.get("origin") == "subagent":
         bundle.skip(
             session, _("A subagent's task is not your words, and its result is in the parent's turn.")

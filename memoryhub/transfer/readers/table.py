@@ -14,12 +14,13 @@ from memories.errors import Invalid
 from memories.masking import masked_start
 from memoryhub.transfer.cells import unguarded
 from memoryhub.transfer.readers.hub import memory_from
-from memoryhub.transfer.readers.values import problem_of, words_in
-from memoryhub.transfer.records import LABEL_CHARS, Bundle
+from memoryhub.transfer.readers.values import as_typed, problem_of, words_in
+from memoryhub.transfer.records import Bundle
 
 DELIMITERS = ",;\t|"
 # Room for a title above the header.
 HEADER_WITHIN = 20
+NAMES_CHARS = 300
 OTHER_NAMES = {
     "text": ("content", "memory", "内容", "內容", "记忆", "記憶", "文本"),
     "title": ("标题", "標題"),
@@ -43,16 +44,17 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?(?:[T ]\
 
 
 def read(text: str) -> Bundle:
-    bundle = Bundle()
+    bundle, text = Bundle(), as_typed(text)
     delimiter, position, header = _header(text)
     columns = [COLUMNS.get(_name(cell)) for cell in header]
     if repeated := [column for column in OTHER_NAMES if columns.count(column) > 1]:
         raise Invalid(_("Two columns mean “%(name)s”. Rename or remove one.") % {"name": repeated[0]})
-    for cell, column in zip(header, columns, strict=True):
-        if column is None and _name(cell) not in UNUSED:
-            name = masked_start(cell.strip(), LABEL_CHARS)
-            bundle.warn(_("The column “%(name)s” means nothing to the hub and is left out.") % {"name": name})
-    rows = csv.reader(StringIO(text, newline=None), delimiter=delimiter, strict=True, skipinitialspace=True)
+    if unknown := [cell.strip() for cell in header if _name(cell) not in (*COLUMNS, *UNUSED)]:
+        names = masked_start(", ".join(unknown), NAMES_CHARS)
+        bundle.warn(
+            _("These columns mean nothing to the hub and are left out: %(names)s.") % {"names": names}
+        )
+    rows = csv.reader(StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     line = 1
     try:
         for count, row in enumerate(rows):
@@ -70,7 +72,7 @@ def _header(text: str) -> tuple[str, int, list[str]]:
     """The delimiter, position and cells of the row that names the most columns."""
     found = []
     for delimiter in DELIMITERS:
-        rows = csv.reader(StringIO(text[:100_000], newline=None), delimiter=delimiter, skipinitialspace=True)
+        rows = csv.reader(StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):
             for position, row in enumerate(islice(rows, HEADER_WITHIN)):
                 known = {COLUMNS.get(_name(cell)) for cell in row} - {None}
@@ -110,8 +112,6 @@ def _value(column: str, cell: str) -> object:
             return words_in(re.sub("[;；、\n]", ",", cell))
         case "cues":
             return cell.splitlines()
-        case "kind" | "state" | "priority":
-            return cell.lower()
         case "pinned" | "sensitive":
             return {"是": True, "否": False}.get(cell, cell)
         case "expires_at" | "created_at" | "updated_at":

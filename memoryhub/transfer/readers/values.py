@@ -18,6 +18,16 @@ from memoryhub.transfer.records import Time
 Record = TypeVar("Record")
 
 
+def as_typed(text: str) -> str:
+    """Without what pasting adds: a chat reply's code fence, a web page's no-break spaces, odd line ends."""
+    text = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
+    first, _break, rest = text.strip().partition("\n")
+    if re.fullmatch(r"```\w*", first.rstrip()) and rest.endswith("\n```") and rest.count("```") == 1:
+        # The empty line keeps the others' numbers.
+        return "\n" + rest.removesuffix("```")
+    return text
+
+
 def load_json(data: bytes) -> Any:
     try:
         return json.loads(data)
@@ -56,7 +66,9 @@ def text_in(value: object) -> str:
 
 
 def count_in(value: object) -> int:
-    return min(max(value, 0), limits.NUMBER) if isinstance(value, int) else 0
+    with suppress(ValidationError):
+        return min(max(parse(int, value), 0), limits.NUMBER)
+    return 0
 
 
 def words_in(value: object) -> list[str]:
