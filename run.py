@@ -24,12 +24,15 @@ def main(arguments):
         sys.exit(f"MemoryHub needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     testing = arguments[:1] == ["test"]
     create_venv()
-    install("base")
+    # Where a pinned version has no build, as on an Intel Mac, pip may choose others.
+    install_pins("base", ["--prefer-binary", "--editable", ROOT])
     if testing:
-        install("test")
+        install_pins("test")
     elif os.environ.get("MEMORYHUB_DATABASE_URL"):
-        install("postgres")
-    install_checkout()
+        install_pins("postgres")
+    # Building the package is also what compiles its translations.
+    sources = [ROOT / "pyproject.toml", *sorted(ROOT.glob("*/locale/*/LC_MESSAGES/*.po"))]
+    install("memoryhub", sources, ["--no-deps", "--editable", ROOT])
     if testing:
         os.chdir(ROOT)
         hand_over(["-m", "pytest", *arguments[1:]])
@@ -47,18 +50,7 @@ def create_venv():
     print("Wherever you read `memoryhub COMMAND`, type `python run.py COMMAND` here.", file=sys.stderr)
 
 
-def install(name):
-    pins = ROOT / "requirements" / f"{name}.txt"
-    pip_install(name, [pins], "--requirement", pins)
-
-
-def install_checkout():
-    """Building the package is also what compiles its translations."""
-    sources = [ROOT / "pyproject.toml", *sorted(ROOT.glob("*/locale/*/LC_MESSAGES/*.po"))]
-    pip_install("memoryhub", sources, "--no-deps", "--editable", ROOT)
-
-
-def pip_install(name, sources, *arguments):
+def install(name, sources, *attempts):
     """Does nothing unless the sources have changed since last time, or the checkout has moved."""
     stamp = VENV / f"installed-{name}"
     digest = hashlib.sha256(os.fsencode(ROOT) + b"".join(file.read_bytes() for file in sources)).hexdigest()
@@ -66,11 +58,20 @@ def pip_install(name, sources, *arguments):
         return
     # On standard error, which leaves a command's own output fit for a pipe.
     print(f"Installing into .venv: {name}. The first time can take a few minutes.", file=sys.stderr)
-    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--no-user"]
-    quietly = [] if sys.stderr.isatty() else ["--quiet"]
-    if subprocess.call([*pip, *quietly, *arguments], stdin=subprocess.DEVNULL, stdout=sys.stderr):
+    if not any(pip_install(arguments) for arguments in attempts):
         sys.exit("pip could not finish; its reason is above. Running this again carries on from there.")
     stamp.write_text(digest)
+
+
+def install_pins(name, *other_attempts):
+    pins = ROOT / "requirements" / f"{name}.txt"
+    install(name, [pins], ["--requirement", pins], *other_attempts)
+
+
+def pip_install(arguments):
+    pip = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-input", "--no-user"]
+    quietly = [] if sys.stderr.isatty() else ["--quiet"]
+    return subprocess.call([*pip, *quietly, *arguments], stdin=subprocess.DEVNULL, stdout=sys.stderr) == 0
 
 
 def hand_over(arguments):

@@ -115,7 +115,7 @@ def _known() -> Migrations:
 def _hub_paused() -> Iterator[None]:
     """A hub from before an upgrade must not go on with tables that it does not know."""
     hub = running.whole_hub()
-    if hub is None or not hub.outdated:
+    if hub is None or not hub.ready or not hub.outdated:
         yield
         return
     if not hub.background:

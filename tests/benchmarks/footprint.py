@@ -72,11 +72,10 @@ def measure_commands(hub):
             start = time.perf_counter()
             command(text)
             times[name].append(time.perf_counter() - start)
+    unit = median(times["django.setup()"])
     print("\n| Command | Median ms | Times `django.setup()` |\n|---|---|---|")
     for name, taken in times.items():
-        print(
-            f"| `{name}` | {median(taken) * 1000:.0f} | {median(taken) / median(times['django.setup()']):.2f} |"
-        )
+        print(f"| `{name}` | {median(taken) * 1000:.0f} | {median(taken) / unit:.2f} |")
 
 
 def main():
