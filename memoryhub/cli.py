@@ -20,6 +20,8 @@ APPS = ("memoryhub", "refine", "memories")
 FIRST = ("serve", "start", "stop", "restart", "status", "open", "connect", "disconnect")
 # Those of Django's commands that read only the code. Ours say so with `uses_database = False`.
 CODE_ONLY = ("check", "compilemessages", "diffsettings", "makemessages", "makemigrations", "sqlmigrate")
+# These take "ask nothing" for a yes.
+DESTRUCTIVE = ("flush", "remove_stale_contenttypes")
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +89,9 @@ def _run_command(name: str, arguments: list[str]) -> None:
         raise CommandError(f"{problem}. See `memoryhub {name} --help`.", returncode=2) from error
     if getattr(command, "uses_database", name not in CODE_ONLY):
         database.prepare()
-    if "interactive" in options and not sys.stdin.isatty():
+    if options.get("interactive") and not sys.stdin.isatty():
+        if name in DESTRUCTIVE:
+            raise CommandError(f"{name} deletes data. With no terminal to ask in, add --noinput.")
         options["interactive"] = False
     command.execute(*options.pop("args", ()), **options)
 
@@ -112,6 +116,8 @@ def _explain(error: Exception) -> str:
             return error.describe()
         case CommandError() | ImproperlyConfigured() | OSError():
             return str(error)
+        case EOFError():
+            return "The input ended before the question was answered."
         case DatabaseError():
             from memoryhub import database
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
+from waitress.server import create_server
 
 from memories.errors import Refusal
 from memoryhub.serving.client import is_loopback
@@ -40,7 +40,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def answering(listener: socket.socket) -> Iterator[threading.Thread]:
-    server: Any = waitress.create_server(
+    server: Any = create_server(
         get_wsgi_application(),
         sockets=[listener],
         threads=THREADS,

@@ -90,6 +90,7 @@ def test_a_backup_works_in_a_folder_with_chinese_spaces_and_signs(stopped):
 
 def test_without_a_terminal_no_question_is_asked(stopped):
     assert "--username" in stopped.refusal("createsuperuser")
+    assert "--noinput" in stopped.refusal("flush")
 
 
 def test_a_command_runs_without_any_streams_as_under_pythonw(stopped):
