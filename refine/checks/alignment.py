@@ -62,6 +62,11 @@ class Finder:
 
 
 class Alignment:
+    """`matches` leads from each clause to its likeliest part, and `Part.source` leads back.
+
+    The two need not agree: a merged line carries several clauses, and a repeated rule has several parts.
+    """
+
     def __init__(self, draft: str, lines: Sequence[Line]) -> None:
         self.draft = draft
         self.plain = folded(draft).lower()

@@ -33,7 +33,8 @@ FORCES: list[tuple[Force | None, str, str]] = [
         None,
         r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time"
         r"|as far as \S+ (?:are |am )?concerned|to be (?:honest|clear|fair)|at the end of the day"
-        r"|i (?:mean|think|guess)|you know|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump"
+        r"|i (?:mean|think|guess)|you know"
+        r"|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump"
         r"|bear with me|long story short|by the way|first (?:off|of all)|one more|good luck|here goes"
         r"|that said|in short|as always|no (?:worries|offen[cs]e)",
         r"(?<!部)[特区级分识类个性告差辨错鉴判甄派国]别(?![用再把])|别[人的名处]"

@@ -37,9 +37,9 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
                 yield Problem(Fault.WEAKENED, limit.written, clause, best.line)
 
     must = clause.forces.get(Force.MUST)
-    if must and must.written.lower() in EMPHATIC and not present and best.copies(clause):
-        if not _OBLIGES.search(best.line.text):
-            yield Problem(Fault.WEAKENED, must.written, clause, best.line)
+    is_bare = not present and best.copies(clause) and not _OBLIGES.search(best.line.text)
+    if must and must.written.lower() in EMPHATIC and is_bare:
+        yield Problem(Fault.WEAKENED, must.written, clause, best.line)
 
     soft = clause.forces.get(Force.HEDGE) or clause.forces.get(Force.ALLOW)
     gained = best.clause.forces.keys() - forces_of(clause.around)
