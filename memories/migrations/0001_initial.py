@@ -62,6 +62,7 @@ class Migration(migrations.Migration):
                 ('revision', models.PositiveBigIntegerField(default=0, editable=False, verbose_name='revision')),
                 ('last_number', models.PositiveIntegerField(default=0, editable=False, verbose_name='last number')),
                 ('created_at', models.DateTimeField(auto_now_add=True, verbose_name='created')),
+                ('imported_settings', models.JSONField(blank=True, default=list, editable=False)),
                 ('enabled', models.BooleanField(default=True, help_text='The master switch. When off, nothing is injected or captured and agents cannot write.', verbose_name='memory is on')),
                 ('time_zone', models.CharField(default=memories.models.profile.local_time_zone, help_text='Dates in notes, and words such as “yesterday”, follow this zone.', max_length=64, validators=[memories.models.profile.validate_time_zone], verbose_name='time zone')),
                 ('always_on_bytes', models.PositiveIntegerField(default=8192, help_text='Room in the system prompt for always-on memories. The rest can still be recalled.', validators=[django.core.validators.MinValueValidator(0), django.core.validators.MaxValueValidator(131072)], verbose_name='always-on budget (bytes)')),
@@ -417,7 +418,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='memory',
             name='workspace',
-            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='memories', to='memories.workspace', verbose_name='workspace'),
+            field=models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.RESTRICT, related_name='memories', to='memories.workspace', verbose_name='workspace'),
         ),
         migrations.AddField(
             model_name='conversation',
@@ -502,6 +503,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='memory',
             index=models.Index(condition=models.Q(('always_on', True)), fields=['profile', 'number'], name='memory_always_on'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
+            index=models.Index(condition=models.Q(('sensitive', True)), fields=['profile', 'number'], name='memory_sensitive'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
+            index=models.Index(condition=models.Q(('expires_at__isnull', False)), fields=['profile', 'number'], name='memory_expiring'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
+            index=models.Index(fields=['profile', 'kind', 'number'], name='memory_by_kind'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
+            index=models.Index(fields=['workspace', 'state'], name='memory_by_workspace'),
         ),
         migrations.AddConstraint(
             model_name='memory',
