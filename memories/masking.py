@@ -23,7 +23,7 @@ def mask(text: str) -> Masked:
     """Also makes the text storable."""
     text = storable(text)
     kinds = set()
-    for kind, pattern in _credentials():
+    for kind, pattern in _credentials_for(text):
         text, count = pattern.subn(rf"\g<1>[masked {kind}]", text)
         if count:
             kinds.add(kind)
@@ -40,13 +40,13 @@ def masked_start(text: str, chars: int) -> str:
 
 
 def first_credential_line(text: str) -> int | None:
-    starts = [found.end(1) for _, pattern in _credentials() if (found := pattern.search(text))]
+    starts = [found.end(1) for _, pattern in _credentials_for(text) if (found := pattern.search(text))]
     return text.count("\n", 0, min(starts)) + 1 if starts else None
 
 
 def credential_patterns() -> list[dict[str, str]]:
     """In order, as `{kind, pattern}`. Ignoring case, replace each match with `$1[masked KIND]`."""
-    return [{**entry, "pattern": _expand(entry["pattern"])} for entry in _file()["credentials"]]
+    return [{"kind": entry["kind"], "pattern": _expand(entry["pattern"])} for entry in _file()["credentials"]]
 
 
 @cache
@@ -59,17 +59,23 @@ def _expand(pattern: str) -> str:
     return re.sub(r"%([a-z_]+)%", lambda name: _expand(fragments[name[1]]), pattern.replace("\n", ""))
 
 
+def _credentials_for(text: str) -> list[tuple[str, re.Pattern[str]]]:
+    lower = text.lower()
+    hinted = (entry for entry in _file()["credentials"] if any(hint in lower for hint in entry["hints"]))
+    return [(entry["kind"], _compiled(entry["pattern"])) for entry in hinted]
+
+
 @cache
-def _credentials() -> list[tuple[str, re.Pattern[str]]]:
-    return [(entry["kind"], re.compile(entry["pattern"], FLAGS)) for entry in credential_patterns()]
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(_expand(pattern), FLAGS)
 
 
 @cache
 def _numbers() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
     patterns = _file()["numbers"]
     return [
-        ("identity number", re.compile(patterns["identity"], FLAGS), _is_identity_number),
-        ("card number", re.compile(patterns["card"], FLAGS), _is_card_number),
+        ("identity number", _compiled(patterns["identity"]), _is_identity_number),
+        ("card number", _compiled(patterns["card"]), _is_card_number),
     ]
 
 

@@ -106,7 +106,7 @@ def always_on(scope: Scope) -> AlwaysOn:
     """Fills the budget by priority, and then newest first, so that a new rule is never the one left out."""
     profile = scope.profile
     memories = Memory.objects.within(scope).filter(always_on=True).select_related("workspace")
-    ranked = sorted(memories, key=lambda memory: (Priority.values.index(memory.priority), -memory.number))
+    ranked = sorted(memories.order_by("-number"), key=lambda memory: Priority.values.index(memory.priority))
     lines, room = {}, profile.always_on_bytes
     for memory in ranked:
         line = framing.line(memory, profile.zone)

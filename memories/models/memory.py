@@ -114,7 +114,13 @@ class Memory(models.Model):
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.ACTIVE)
     priority = models.CharField(_("priority"), max_length=10, choices=Priority, default=Priority.MEDIUM)
     workspace = models.ForeignKey(
-        Workspace, models.RESTRICT, "memories", null=True, blank=True, verbose_name=_("workspace")
+        Workspace,
+        models.RESTRICT,
+        "memories",
+        null=True,
+        blank=True,
+        db_index=False,
+        verbose_name=_("workspace"),
     )
     pinned = models.BooleanField(_("pinned"), default=False)
     sensitive = models.BooleanField(_("sensitive"), default=False)
@@ -168,6 +174,12 @@ class Memory(models.Model):
             models.Index(fields=["profile", "state", "number", "owner"], name="memory_by_state"),
             models.Index(fields=["profile", "priority", "recall_count", "number"], name="memory_by_use"),
             models.Index(fields=["profile", "number"], condition=Q(always_on=True), name="memory_always_on"),
+            models.Index(fields=["profile", "number"], condition=Q(sensitive=True), name="memory_sensitive"),
+            models.Index(
+                fields=["profile", "number"], condition=Q(expires_at__isnull=False), name="memory_expiring"
+            ),
+            models.Index(fields=["profile", "kind", "number"], name="memory_by_kind"),
+            models.Index(fields=["workspace", "state"], name="memory_by_workspace"),
         ]
         verbose_name = _("memory")
         verbose_name_plural = _("memories")

@@ -65,6 +65,8 @@ class Profile(models.Model):
     revision = models.PositiveBigIntegerField(_("revision"), default=0, editable=False)
     last_number = models.PositiveIntegerField(_("last number"), default=0, editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
+    # An import sets each setting at most once, so that importing again cannot undo a person's choice.
+    imported_settings = models.JSONField(default=list, blank=True, editable=False)
 
     enabled = models.BooleanField(
         _("memory is on"),
