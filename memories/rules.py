@@ -29,14 +29,16 @@ _QUOTED = re.compile(r'"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|`[^`\n]*`
 _SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)\s|\n")
 _CLAUSE = r"(?:^|(?<=[，,:：;—]))\s{0,3}"
 _LEAD = rf"""{_CLAUSE}(?:(?:and|also|but|so|oh|ok|okay|btw|fyi|please|pls|just|hey)\b[,\s]{{0,3}}
-    |另外|还有|還有|对了|對了|顺便|順便|麻烦|麻煩|请|請|你|您|帮我|幫我|给我|給我|千万|千萬|一定要?|务必|務必|要|那|可){{0,4}}"""
+    |下次|另外|还有|還有|对了|對了|顺便|順便|麻烦|麻煩|请|請|你|您|帮我|幫我|给我|給我|千万|千萬|一定要?
+    |务必|務必|要|那|可){{0,4}}"""
 
 # The fact is what follows these words.
 _REQUEST = _pattern(rf"""{_LEAD}(?:
     (?:remember|keep\ in\ mind|bear\ in\ mind|don['’]?t\ forget|do\ not\ forget|never\ forget|make\ a\ note
       |note\ to\ self|for\ future\ reference|for\ the\ record)\b(?!\ (?:when|how|what|why|the\ time|me)\b)
       (?:\ that\b|\ this(?=:))?
-    |[记記]住(?![了密我])|牢[记記](?![并並])|[记記]一下|[记記]下[来來]?|[记記]好|[别別]忘[了记記]了?|不要忘[了记記]了?|[记記]得(?![吗嗎不])
+    |[记記]住(?![了密]|我(?:功能|[选選按])|我\W*$)|牢[记記](?![并並])|[记記]一下
+    |[记記]下[来來]?|[记記]好|[别別]忘[了记記]了?|不要忘[了记記]了?|[记記]得(?![吗嗎不])
     )[\s,，:：、]*""")
 # The whole sentence is the fact.
 _STANDING = _pattern(rf"""
@@ -50,19 +52,25 @@ _ABOUT_ME = _pattern(rf"""{_LEAD}(?:
     I\ (?:really\ |generally\ |usually\ |always\ |much\ |personally\ )?
         (?:prefer|hate|dislike|love|like|can['’]?t\ stand|don['’]?t\ like)
         \ (?!it\b|th(?:is|at|e|ese|ose)\b|your?\b|how\b|what\b)
-    |I\ (?:usually|normally|mostly|tend\ to)\ |I\ (?:work\ (?:as|at|for|from|remotely)|live\ in)\b
+    |I\ (?:usually|normally|mostly|tend\ to|only\ use)\ |I\ (?:work\ (?:as|at|for|from|remotely)|live\ in)\b
     |I(?:['’]m|\ am)\ (?:an?\ (?:[\w-]{{1,20}}\ ){{0,3}}
         (?:developer|dev|engineer|programmer|designer|student|scientist|analyst|manager|researcher|beginner)
-        |new\ to|based\ in|colou?r.?blind|dyslexic|left.handed)\b
+        |new\ to|allergic|based\ in|colou?r.?blind|dyslexic|left.handed)\b
     |my\ (?:name|time\ ?zone|native\ language|first\ language)\ is\b|call\ me\ (?!when|if|back|at)
     |我(?:[个個]人|平[时時]|一般|通常|一直|比[较較]|特[别別]|很|更|最|不太?|非常){{0,3}}
         (?:喜[欢歡]|[讨討][厌厭]|偏好|[习習][惯慣]|[倾傾]向)(?![这這那它你了])
-    |我(?:平[时時]|一般|通常)(?:都|只|用|在|是)
+    |我(?:平[时時]|一般|通常)(?:都|只|用|在|是)|我的?(?:性格|脾[气氣]|[爱愛]好|[习習][惯慣]是)
+    |我(?:每天|每[周週]|[周週]末|工作日|晚上|白天)[^，,。]{{0,12}}(?:一般|通常|都|才|有空|[没沒]空)
     |我是[^，,。]{{0,12}}(?:工程[师師]|程序[员員]|[开開][发發]者?|[设設][计計][师師]|[学學]生|[经經]理|新手|色[盲弱]|[前后後]端)(?:$|[，,。])
     |我(?:叫(?![你他她它了])|的名字[是叫]|住在|的母[语語]是)|叫我[^，,。]{{1,8}}就[行好]
     )""")
+# "Don't forget to run the tests" is about the task in hand, unless a word says that it recurs.
+_ERRAND = _pattern(r"to\ |把|[帮幫]我")
+_RECURS = _pattern(
+    r"\b(?:always|never|every|each|whenever|use|in\ this\ (?:repo|project))\b|每|都|下次|以[后後]"
+)
 _NOT_A_STATEMENT = _pattern(r"""
-    [?？]\W{0,3}$|[吗嗎呢么麼]\W{0,3}$|是不是|要不要|能不能|可不可以|[记記]不[记記]得
+    [?？]\W{0,3}$|[:：]$|[吗嗎呢么麼]\W{0,3}$|是不是|要不要|能不能|可不可以|[记記]不[记記]得
     |^(?:do\ (?:you|we|i)|did|does|can|could|should|would|will|is|are|why|how|what|if|suppose|imagine|maybe)\b
     |^(?:如果|假如|假[设設]|要是|[为為]什[么麼]|怎[么麼])
     |\b(?:this\ time|this\ once|for\ now|right\ now|just\ kidding|for\ this\ (?:task|one|change|pr))\b
@@ -120,9 +128,12 @@ def _read(sentence: str) -> Find | None:
         return None
     if request := _REQUEST.search(said):
         fact = sentence[request.end() :]
-        # "Don't forget to run the tests" is about the task in hand.
-        if re.match(r"to (?!always|never)", fact, re.IGNORECASE) and not _STANDING.search(said):
-            return None
+        if _ERRAND.match(fact):
+            return (
+                Find(sentence, Kind.PROJECT, sentence)
+                if _RECURS.search(said) or _STANDING.search(said)
+                else None
+            )
         # In "the port is 6543, keep that in mind" the fact comes first.
         if len(bare(fact)) < 4:
             fact = sentence[: request.start()].rstrip("，, ")

@@ -20,6 +20,8 @@ KNOWN_TOKENS = 3000
 # With no more than this in scope, the model sees them all, and no search can miss a rewording.
 FEW_MEMORIES = 60
 RELATED_PER_TURN = 8
+# The search covers every workspace, and what is out of scope is dropped afterwards.
+SEARCHED = 100
 QUERY_CHARS = 2000
 # After this many failed runs a turn is sent only when a person asks.
 AUTOMATIC_FAILURES = 4
@@ -38,15 +40,18 @@ def waiting_for_automatic(by: Actor, to: Destination) -> QuerySet[Turn]:
     return turns if to.chosen else turns.filter(provider=to.provider)
 
 
-def first(turns: QuerySet[Turn], by: Actor, tokens: int = TOKENS) -> list[Turn]:
-    """The oldest turns of one workspace. Those that have failed go last, and fewer at a time."""
+def first(turns: QuerySet[Turn], by: Actor, tokens: int = TOKENS, *, proven: int = 0) -> list[Turn]:
+    """The oldest turns of one workspace. Those that have failed go last, and fewer at a time.
+
+    `proven` is how many such turns have just gone through together: the fault may have been the route's.
+    """
     turns = turns.select_related("conversation__workspace", "user").defer("text").order_by("at", "pk")
     oldest = turns.filter(failures=0).first() or turns.order_by("failures", "at").first()
     if oldest is None:
         return []
     alike = turns.filter(failures=oldest.failures, conversation__workspace=oldest.conversation.workspace_id)
     batch: list[Turn] = []
-    for turn in alike[: max(TURNS >> 2 * oldest.failures, 1)]:
+    for turn in alike[: min(max(TURNS >> 2 * oldest.failures, 2 * proven, 1), TURNS)]:
         tokens -= estimate_tokens(transcript.of_turn(turn, by.profile.zone))
         if batch and tokens < 0:
             break
@@ -95,13 +100,15 @@ def _is_long(memories: QuerySet[Memory]) -> bool:
 def _most_related(turns: Sequence[Turn], memories: QuerySet[Memory], by: Actor) -> Iterator[int]:
     """What was saved during the turns, then each turn's best match, then each one's second, and so on."""
     yield from proposing.saved_from(turns).values_list("number", flat=True)[:TURNS]
-    rankings = []
-    for turn in turns:
-        for role in ("user", "assistant"):
-            said = " ".join(message["text"] for message in turn.messages if message["role"] == role)
-            ranked = search.ranked_numbers(by.profile, by.user, said[-QUERY_CHARS:], limit=200)
-            eligible = set(memories.filter(number__in=ranked).values_list("number", flat=True))
-            rankings.append([number for number in ranked if number in eligible][:RELATED_PER_TURN])
+    queries = [
+        " ".join(message["text"] for message in turn.messages if message["role"] == role)[-QUERY_CHARS:]
+        for role in ("user", "assistant")
+        for turn in turns
+    ]
+    found = [search.ranked_numbers(by.profile, by.user, query, limit=SEARCHED) for query in queries]
+    candidates = {number for numbers in found for number in numbers}
+    eligible = set(memories.filter(number__in=candidates).values_list("number", flat=True))
+    rankings = [[number for number in numbers if number in eligible][:RELATED_PER_TURN] for numbers in found]
     yield from (number for rank in zip_longest(*rankings) for number in rank if number)
     # A search by keyword misses rewordings, which are likeliest for standing rules and for the newest.
     yield from memories.filter(always_on=True).order_by("-number").values_list("number", flat=True)[:20]

@@ -26,6 +26,8 @@ def prompt(turns: Sequence[Turn], known: Iterable[str], zone: ZoneInfo) -> str:
         by_conversation.setdefault(turn.conversation_id, []).append(turn)
     for conversation in by_conversation.values():
         parts += ["<conversation>", *(of_turn(turn, zone) for turn in conversation), "</conversation>"]
+    if any(message["role"] == "log" for turn in turns for message in turn.messages):
+        parts.append("A quote may also come from a <log>.")
     return "\n".join(parts)
 
 

@@ -12,11 +12,12 @@ from memories.text import digest
 from refine import distill
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "distill"
-# Each conversation in a call of its own, or all in one workspace and so in full batches.
+# The set, and how many of its conversations share a workspace and so a call.
 TRIALS = {
-    "tuning": ("tuning", False),
-    "held-out": ("held-out", False),
-    "held-out-together": ("held-out", True),
+    "tuning": ("tuning", 1),
+    "held-out": ("held-out", 1),
+    "held-out-together": ("held-out", 8),
+    "long": ("long", 1),
 }
 
 
@@ -35,10 +36,10 @@ def proposals(trial, chat_model, replies):
     name, together = TRIALS[trial]
     cases = load(name)["conversations"]
     found = {case["id"]: [] for case in cases}
-    for group in [cases] if together else [[case] for case in cases]:
+    for group in (cases[start : start + together] for start in range(0, len(cases), together)):
         by = _new_profile(f"{trial}-{group[0]['id']}")
         for case in group:
-            _hold(case, "/projects/" + ("workshop" if together else case["project"]), by)
+            _hold(case, "/projects/" + ("workshop" if together > 1 else case["project"]), by)
         by.profile.memories.update(created_at=datetime.fromisoformat("2025-12-01T12:00+08:00"))
         job = jobs.run_here(distill.start(by, here=True))
         assert job.state == "done", job.error
