@@ -335,8 +335,8 @@ class Migration(migrations.Migration):
                 ('membership', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to='memories.membership', verbose_name='member')),
             ],
             options={
-                'verbose_name': 'token',
-                'verbose_name_plural': 'tokens',
+                'verbose_name': 'access token',
+                'verbose_name_plural': 'access tokens',
             },
         ),
         migrations.CreateModel(
