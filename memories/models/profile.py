@@ -262,8 +262,8 @@ class Token(models.Model):
     objects = TokenQuerySet.as_manager()
 
     class Meta:
-        verbose_name = _("token")
-        verbose_name_plural = _("tokens")
+        verbose_name = _("access token")
+        verbose_name_plural = _("access tokens")
 
     def __str__(self) -> str:
         return self.name or f"#{self.pk}"
