@@ -66,7 +66,7 @@ def in_context(evidence: Evidence) -> SafeString:
 
 @register.filter
 def speaker(role: str) -> str:
-    return {"user": _("You"), "assistant": _("Agent")}.get(role) or _("Tool")
+    return {"user": _("You"), "assistant": _("Agent"), "tool": _("Tool")}.get(role) or _("Log")
 
 
 @register.filter

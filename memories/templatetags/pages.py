@@ -6,7 +6,6 @@ from functools import cache
 from django import template
 from django.conf import settings
 from django.templatetags.static import static
-from django.urls import NoReverseMatch
 from django.utils import timezone
 from django.utils.encoding import escape_uri_path
 from django.utils.html import escape, format_html
@@ -33,14 +32,13 @@ def page_url(context: template.RequestContext, name: str, *arguments: object) ->
 def nav_link(context: template.RequestContext, name: str, label: str, symbol: str = "") -> str:
     """A link to a page of the profile, marked as current on that page and, with a symbol, below it."""
     request = context["request"]
-    try:
-        url = base.page_url(request.by, name)
-    except NoReverseMatch:
-        return ""
+    url = base.page_url(request.by, name)
     path = escape_uri_path(request.path)
     here = path == url or (bool(symbol) and name != "overview" and path.startswith(url))
     current = mark_safe(' aria-current="page"') if here else ""
-    return format_html('<a href="{}"{}>{}{}</a>', url, current, symbol and icon(symbol), label)
+    if symbol:
+        return format_html('<a href="{0}"{1} title="{3}">{2}{3}</a>', url, current, icon(symbol), label)
+    return format_html('<a href="{}"{}>{}</a>', url, current, label)
 
 
 @register.simple_tag(takes_context=True)

@@ -70,7 +70,7 @@ class Filler:
         by, at = self.by.through(example.get("source", Source.USER)), ago(example["days"])
         workspace = self.context(example["workspace"]).workspace if "workspace" in example else None
         expires_at = ago(-example["expires_in"]) if "expires_in" in example else None
-        first = example.get("earlier", example["text"])
+        first = example.get("earlier") or example["text"]
         memory = actions.remember(
             first, by=by, workspace=workspace, expires_at=expires_at, **_fields(example)
         ).memory

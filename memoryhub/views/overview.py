@@ -71,7 +71,7 @@ def switch(request: Request, by: Actor) -> HttpResponse:
 
 def _last_call(by: Actor) -> datetime | None:
     tokens = Token.objects.filter(membership__profile=by.profile, membership__user=by.user)
-    return max(tokens.exclude(last_used_at=None).values_list("last_used_at", flat=True), default=None)
+    return max(filter(None, tokens.values_list("last_used_at", flat=True)), default=None)
 
 
 def _steps(by: Actor, last_call: datetime | None) -> Steps:

@@ -1,6 +1,7 @@
 """Synthetic rows for the page benchmark and the query-count test, written straight to the tables."""
 
 import random
+import re
 from datetime import timedelta
 
 from django.db import transaction
@@ -10,7 +11,11 @@ from memories.history import BATCH, writing
 from memories.models import Conversation, Evidence, Kind, Memory, Recall, Revision, State, Turn, Workspace
 from memories.text import fingerprint
 
-WORDS = ["deploy", "staging", "cache", "queue", "index", "port", "branch", "schema", "token", "worker", "backup", "proxy", "image", "invoice", "test", "build", "部署", "迁移", "缓存", "队列", "索引", "端口", "分支", "日志", "备份", "接口", "配置", "测试"]
+WORDS = re.findall(
+    r"\w+",
+    "deploy staging cache queue index port branch schema token worker backup proxy image invoice test "
+    "build 部署 迁移 缓存 队列 索引 端口 分支 日志 备份 接口 配置 测试",
+)
 TURNS_PER_CONVERSATION = 20
 
 

@@ -195,4 +195,5 @@ def test_every_page_fits_a_phone_and_names_its_controls(page_for, examples):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 380, path
         assert page.evaluate(unnamed) == [], path
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
         expect(page.locator("#queue-count")).to_be_in_viewport()

@@ -76,7 +76,7 @@ def test_an_edit_survives_a_reload_and_an_undo(page, propose):
     page.get_by_role("button", name="Save and accept").click()
     expect(cards(page)).to_have_count(1)
     assert Memory.objects.get(state=State.ACTIVE).text == "Use uv and rye, 不用 pip"
-    assert page.evaluate("sessionStorage.getItem('draft:/p/default/review/1/edit/')") is None
+    assert "rye" not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
 def test_a_card_that_someone_else_decided_is_not_applied_again(page, me, propose):

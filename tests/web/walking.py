@@ -2,13 +2,16 @@
 
 from memories.views.base import page_url
 
-WITHOUT_ARGUMENTS = "overview review memories duplicates preview conversations workspaces settings model tokens members profile"
+WITHOUT_ARGUMENTS = (
+    *("overview", "review", "memories", "duplicates", "preview", "conversations", "workspaces"),
+    *("settings", "model", "tokens", "members", "profile"),
+)
 
 
 def pages(by):
     """From a name to a path, for a profile that has some of everything."""
     profile = by.profile
-    found = {name: page_url(by, name) for name in WITHOUT_ARGUMENTS.split()}
+    found = {name: page_url(by, name) for name in WITHOUT_ARGUMENTS}
     memory = profile.memories.filter(state="active").order_by("-recall_count", "number").first()
     return found | {
         "memory": page_url(by, "memory", memory.number),

@@ -1,9 +1,11 @@
 // Editing in place. An open form is kept in this tab's session storage, and comes back after any refresh.
 
-const keyOf = (url) => `draft:${url}`;
-const controls = (form) => [...form.elements].filter(({ name, type }) => name && type !== "submit" && !name.startsWith("csrf"));
+const keyOf = (url) => `draft:${document.body.dataset.user}:${url}`;
+const controls = (form) =>
+  [...form.elements].filter(({ name, type }) => name && type !== "submit" && !name.startsWith("csrf"));
 const property = (control) => (control.type === "checkbox" ? "checked" : "value");
-const openerOf = (form) => [...document.querySelectorAll("[data-opens]")].find((button) => button.getAttribute("hx-get") === form.dataset.draft);
+const openerOf = (form) =>
+  [...document.querySelectorAll("[data-opens]")].find((button) => button.getAttribute("hx-get") === form.dataset.draft);
 // Forms that came back by themselves must not take the focus.
 const reopened = new Set();
 
@@ -14,7 +16,9 @@ function keep(form) {
 
 function fill(form) {
   const values = JSON.parse(sessionStorage.getItem(keyOf(form.dataset.draft))) ?? {};
-  for (const control of controls(form)) control[property(control)] = values[control.name] ?? control[property(control)];
+  for (const control of controls(form)) {
+    if (control.name in values) control[property(control)] = values[control.name];
+  }
   if (reopened.delete(form.dataset.draft)) return;
   const { text } = form.elements;
   text.focus();

@@ -98,5 +98,3 @@ document.addEventListener("click", async ({ target }) => {
     await navigator.clipboard?.writeText(text.textContent).then(() => toast(words.copied));
   }
 });
-
-document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

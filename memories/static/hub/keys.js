@@ -24,6 +24,11 @@ function move(step) {
   if (next) makeCurrent(next);
 }
 
+// Letters typed while a form is still on its way are not meant as commands either.
+function isTyping(target) {
+  return target.matches(`${TYPING}, .editor *`) || document.querySelector("[data-opens].htmx-request");
+}
+
 function controlFor(key) {
   const selector = `[data-key="${CSS.escape(key)}"]:not(:disabled)`;
   const onPage = [...document.querySelectorAll(selector)].filter((control) => !control.closest("[data-item]"));
@@ -48,15 +53,15 @@ document.addEventListener("keydown", (event) => {
     const menu = document.querySelector(".menu[open]");
     menu?.removeAttribute("open");
     (menu?.firstElementChild ?? target.closest("[data-item], main"))?.focus();
-  } else if (target.matches(TYPING) || target.closest(".editor") || document.querySelector("[data-opens].htmx-request")) {
-    // Letters typed while a form is still on its way are not meant as commands either.
+  } else if (isTyping(target)) {
     return;
   } else if (key === "j" || key === "k") {
     move(key === "j" ? 1 : -1);
   } else if (!event.repeat && controlFor(key)) {
     event.preventDefault();
     const control = controlFor(key);
-    control.matches(TYPING) ? control.focus() : control.click();
+    if (control.matches(TYPING)) control.focus();
+    else control.click();
     if (control.matches("select")) control.showPicker?.();
   }
 });
