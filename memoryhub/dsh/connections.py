@@ -1,7 +1,6 @@
 """What a bridge needs to reach its hub. It holds the token, so it stays in our home and out of DSH's."""
 
 import json
-import os
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -72,6 +71,10 @@ class Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(self.path, json.dumps(asdict(self) | folders, indent=2, default=str))
 
+    @property
+    def program_is_gone(self) -> bool:
+        return self.local is not None and not all(Path(self.local[name]).exists() for name in program())
+
     def waiting_turns(self) -> int:
         return len(list(self.spool_dir.glob("*.json")))
 
@@ -95,7 +98,7 @@ def local_hub(*, autostart: bool, port: int | None) -> dict[str, Any]:
     variables = background.child_options()["env"]
     names = [f"MEMORYHUB_{name}" for name in RECORDED_VARIABLES]
     return {
-        "python": windowless_python(),
+        **program(),
         # Those that are unset are blanked, so that DSH's own environment cannot choose another database.
         "environment": {name: variables.get(name, "") for name in names} | {"PYTHONSAFEPATH": "1"},
         "autostart": autostart,
@@ -106,10 +109,11 @@ def local_hub(*, autostart: bool, port: int | None) -> dict[str, Any]:
     }
 
 
-def windowless_python() -> str:
-    """On Windows, python.exe would open a console window when DSH starts it."""
+def program() -> dict[str, str]:
+    """Where this installation is. The bridge takes a missing `package_file` to mean that it is gone."""
+    # On Windows, python.exe would open a console window when DSH starts it.
     windowless = Path(sys.executable).with_name("pythonw.exe")
-    return os.fspath(windowless) if windowless.exists() else sys.executable
+    return {"python": str(windowless) if windowless.exists() else sys.executable, "package_file": __file__}
 
 
 def _folder(name: str) -> Path:

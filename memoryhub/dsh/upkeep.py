@@ -28,8 +28,8 @@ def update_bridges() -> list[Path]:
         try:
             if not installation.uses(connection):
                 continue
-            if connection.local and not Path(connection.local["python"]).exists():
-                connection.local["python"] = connections.windowless_python()
+            if connection.local and connection.program_is_gone:
+                connection.local |= connections.program()
                 connection.save()
             if installation.update():
                 updated.append(installation.home)
@@ -79,8 +79,8 @@ def _problems(connection: Connection) -> Iterator[tuple[str, str]]:
             yield str(refusal), f"Check the address and token. {reconnect}"
     elif tokens.authenticate(connection.token) is None:
         yield "Its token no longer works.", reconnect
-    elif not Path(connection.local["python"]).exists():
-        yield "The Python that starts the hub is gone.", reconnect
+    elif connection.program_is_gone:
+        yield "It looks for MemoryHub where it no longer is.", reconnect
     for package in sorted({plugin.package for plugin in old_plugins.still_on(home, name)}):
         yield f"{package} is still on.", f"Run `{_connect_command(connection)} --switch-off-old`."
 

@@ -7,7 +7,7 @@ import pytest
 from tests.dsh.owner import Owner
 from tests.dsh.wire import Wire
 from tests.support.dsh import Dsh
-from tests.support.hub import Hub
+from tests.support.hub import Hub, wait_for
 
 
 @pytest.fixture(scope="package")
@@ -32,12 +32,14 @@ def owner(shared_owner):
 
 @pytest.fixture
 def dsh(shared_dsh, owner):
-    shared_dsh.model.script.clear()
+    # An earlier test may have left the bridge in an outage, which only an answered turn ends.
+    wait_for(lambda: "# Long-term memory" in shared_dsh.chat().say("hello").system)
+    owner.connect()
     return shared_dsh
 
 
 @pytest.fixture
-def wire(owner):
+def wire(owner, dsh):
     """Connects DSH to the hub through a wire that the test can watch and break."""
     with Wire(owner.hub) as wire:
         owner.connect("--url", wire.url)

@@ -35,7 +35,6 @@ def test_rubbish_from_the_hub_injects_nothing_and_the_user_is_told_once(owner, d
 
 
 def test_a_closed_port_costs_one_warning_and_keeps_the_tools(owner, dsh):
-    dsh.chat().say("hello")
     owner.connect("--url", f"http://127.0.0.1:{free_port()}")
     chat, before = dsh.chat(), len(dsh.errors)
     for number in range(20):

@@ -85,6 +85,13 @@ def test_what_compaction_drops_is_sent_again(owner, dsh):
     assert STAGING in request.new
 
 
+def test_a_remember_request_late_in_a_conversation_is_asked_about_once(owner, dsh, wire):
+    chat = dsh.chat()
+    chat.say("hello")
+    assert "saved as memory #1" in chat.say("remember: deploy with make ship").new
+    assert len([body for body in wire.bodies("/recall") if "make ship" in body]) == 1
+
+
 def test_a_fork_keeps_its_parents_prompt_and_recalls(owner, dsh):
     owner.write_rules("Indent with tabs.")
     owner.remember(STAGING)

@@ -101,15 +101,27 @@ def test_uninstalling_the_package_leaves_dsh_working_and_the_data_in_place(make_
     chat = dsh.chat()
     before = chat.say("hello")
 
-    # All that the bridge knows of the package is this path.
-    (connection,) = hub.home.glob("bridge/connections/*.json")
-    connection.write_text(connection.read_text().replace(json.dumps(sys.executable), '"/uninstalled/python"'))
+    wait_for(
+        lambda: hub.call("GET", "/status")["undistilled"] and not list(hub.home.glob("bridge/spool/*/*"))
+    )
+
+    # All that the bridge knows of the package is where it was.
+    (file,) = hub.home.glob("bridge/connections/*.json")
+    connection = json.loads(file.read_bytes())
+    connection["local"] |= {"python": str(tmp_path / "gone"), "package_file": str(tmp_path / "gone")}
+    file.write_text(json.dumps(connection))
     hub.kill()
     assert chat.say("go on").continues(before)
+    assert "uninstalled" in warnings(chat)[0]
     assert chat.command("/memory open")["kind"] == "error"
-    assert "hello" in dsh.restart().chat().say("hello").new
-    assert hub.processes() == []
-    assert RULES in hub.run("search", "indent")
+    assert RULES not in dsh.restart().chat().say("hello")
+    assert hub.processes() == [] and not list(hub.home.glob("bridge/spool/*/*"))
+
+    # A new installation finds the data, and tells the bridge where it is.
+    hub.start()
+    assert RULES in dsh.chat().say("hello").system
+    assert json.loads(file.read_bytes())["local"]["python"] != str(tmp_path / "gone")
+    hub.kill()
 
     dsh.stop()
     shutil.rmtree(hub.home)

@@ -2,6 +2,7 @@
 
 import { conversationOf, textOf } from './conversation.mjs'
 import { generated } from './files.mjs'
+import { isUninstalled } from './local.mjs'
 import { Spool } from './spool.mjs'
 import { lastHeardOn } from './switches.mjs'
 import { clip, maskedClip, MESSAGE_CHARS } from './text.mjs'
@@ -28,7 +29,8 @@ export function captureTurns(ctx, hub) {
     turns.delete(session)
     const { place, capture } = conversationOf(session)
     const connection = hub.connection
-    if (!connection || !turn.messages.length || !(capture ?? lastHeardOn(connection, place))) return
+    if (!connection || isUninstalled(connection.local) || !turn.messages.length) return
+    if (!(capture ?? lastHeardOn(connection, place))) return
     spool.add(connection, { ...place, ...turn.fields, messages: fitted(turn.messages) })
   })
 

@@ -3,13 +3,20 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 
 import { readJson } from './files.mjs'
-import { mayStart, runCommand, runningUrl } from './local.mjs'
+import { isUninstalled, mayStart, runCommand, runningUrl } from './local.mjs'
 
 const PATIENT_MS = 30_000
 // A failure quicker than this costs a turn nothing, so the next turn may as well try again.
 const UNNOTICED_MS = 100
+const GRACE_MS = 30
 const RESTART_GAP_MS = 60_000
 const LONGEST_PROBE_GAP_MS = 5_000
+
+export const UNAUTHORIZED = 401
+export const GONE = 410
+const NOT_CONNECTED = 'MemoryHub does not know this DSH. Run `memoryhub connect`.'
+const UNINSTALLED =
+  'MemoryHub has been moved or uninstalled. Run `memoryhub connect`, or delete its row in cordis.patch.yml.'
 
 // The fields that a real answer has. Whatever else is on the port answers something different.
 export const SECTION = { id: 'string', text: 'string', capture: 'boolean' }
@@ -55,13 +62,15 @@ export class Hub {
 
   async call(method, path, fields, shape, options = {}) {
     const { signal, timeoutMs = PATIENT_MS, connection = this.connection } = options
-    if (!connection) throw new Refusal('This DSH profile is not connected. Run `memoryhub connect`.', 401)
+    if (!connection) throw new Refusal(NOT_CONNECTED, UNAUTHORIZED)
+    if (isUninstalled(connection.local)) throw new Refusal(UNINSTALLED, GONE)
     const url = connection.url || runningUrl(connection.local)
     if (!url) throw new Error('it is not running')
     const query = method === 'GET' ? `?${new URLSearchParams(fields)}` : ''
     const request = new AbortController()
     const abort = () => request.abort(new Timeout('it did not answer in time'))
-    const timer = setTimeout(abort, timeoutMs)
+    // In two parts: if DSH itself was busy all that time, an answer that has arrived still gets read.
+    let timer = setTimeout(() => (timer = setTimeout(abort, GRACE_MS)), Math.max(0, timeoutMs - GRACE_MS))
     const signals = [signal, this.#closing.signal]
     for (const each of signals) each?.addEventListener('abort', abort)
     try {
@@ -88,7 +97,7 @@ export class Hub {
     if (!connection || this.stalled) return undefined
     const began = performance.now()
     try {
-      const timeoutMs = Math.max(1, connection.timeout_ms - step.waited)
+      const timeoutMs = connection.timeout_ms - step.waited
       return await this.call(method, path, fields, shape, { signal, timeoutMs, connection })
     } catch (error) {
       if (signal?.aborted) return undefined
@@ -148,8 +157,7 @@ export class Hub {
 
 /** One sentence on a failed call, for the user or the model. */
 export function describe(error) {
-  if (!(error instanceof Refusal)) return `MemoryHub is unavailable: ${error.message}.`
-  return error.status === 401 ? 'MemoryHub does not know this DSH. Run `memoryhub connect`.' : error.message
+  return error instanceof Refusal ? error.message : `MemoryHub is unavailable: ${error.message}.`
 }
 
 function checked(status, text, shape) {
@@ -159,7 +167,9 @@ function checked(status, text, shape) {
   } catch {
     // It fails the checks below.
   }
-  if (status >= 400 && typeof body?.error?.message === 'string') throw new Refusal(body.error.message, status)
+  if (status >= 400 && typeof body?.error?.message === 'string') {
+    throw new Refusal(status === UNAUTHORIZED ? NOT_CONNECTED : body.error.message, status)
+  }
   if (status < 300 && body && Object.entries(shape).every(([key, type]) => typeof body[key] === type)) return body
   throw new Error(`its address gave an unexpected answer (HTTP ${status})`)
 }

@@ -21,8 +21,12 @@ function isAlive(pid) {
   }
 }
 
+export function isUninstalled(local) {
+  return Boolean(local) && !existsSync(local.package_file) && !runningUrl(local)
+}
+
 export function mayStart(local) {
-  return Boolean(local?.autostart) && !existsSync(local.stopped_file) && existsSync(local.python)
+  return Boolean(local?.autostart) && !existsSync(local.stopped_file)
 }
 
 /** Resolves to whether the command succeeded. It neither keeps DSH alive nor ends with it. */

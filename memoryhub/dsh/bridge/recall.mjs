@@ -1,6 +1,7 @@
 // Appends the hub's recall to a step. It is logged with the session, so later requests begin the same.
 
 import { randomUUID } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
 
 import { conversationOf, textOf } from './conversation.mjs'
 import { describe, RECALL, Refusal } from './hub.mjs'
@@ -11,24 +12,40 @@ import { clip, MESSAGE_CHARS } from './text.mjs'
 const KIND = 'memoryhub'
 
 export function appendRecall(ctx, hub, tell) {
-  // The message that a session is still owed an answer to. An empty one asks for notices alone.
+  // What the person said that the hub has not answered yet. With nothing said, it is asked for notices alone.
   const owed = new WeakMap()
+  // A request that was sent while DSH prepared the step: {fields, answer}.
+  const early = new WeakMap()
   const afterTool = new WeakSet()
   let told = false
+
+  ctx.on('agent/inbox/claimed', ({ agent: { session }, message }) => {
+    if (message.source.kind === 'user') owed.set(session, [...(owed.get(session) ?? []), message])
+  })
 
   ctx.on('session/event', (session, { type }) => {
     if (type === 'tool/result') afterTool.add(session)
     if (type === 'step/start' || type === 'turn/end') afterTool.delete(session)
-    if (type === 'turn/end') owed.delete(session)
+    if (type === 'turn/end') for (const each of [owed, early]) each.delete(session)
     // Notices may have gone with the old messages, and a long turn cannot wait for the next.
-    if (type === 'compaction/summary' && !owed.has(session)) owed.set(session, '')
+    if (type === 'compaction/summary' && !owed.has(session)) owed.set(session, [])
   })
 
-  ctx.on('agent/pre-step', async ({ agent, messages, signal }, next) => {
+  // The hub can work while DSH does, once the conversation's section is settled.
+  ctx.on('system-prompt/assemble', (_assembly, { agent, signal }, next) => {
+    const section = agent && conversationOf(agent.session).section
+    if (section?.text && !section.standIn && owed.has(agent.session)) ask(agent.session, signal).catch(() => {})
+    return next()
+  })
+
+  ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
     const decision = await next()
-    if (decision.kind !== 'enter') return decision
+    const { session } = agent
+    if (decision.kind !== 'enter' || !owed.has(session)) return decision
+    // With nothing else to send DSH would end the turn here, and our message would prolong it.
+    if (!decision.messages.length && !afterTool.has(session)) return decision
     try {
-      const recalled = await recallFor(agent, messages, decision, signal)
+      const recalled = await recallFor(agent, signal)
       return recalled ? { ...decision, messages: [...decision.messages, recalled] } : decision
     } catch (error) {
       warn(agent, error)
@@ -36,17 +53,27 @@ export function appendRecall(ctx, hub, tell) {
     }
   })
 
-  async function recallFor(agent, claimed, decision, signal) {
-    const { session } = agent
-    const said = claimed.filter((message) => message.source.kind === 'user')
-    if (said.length) owed.set(session, clip(said.map(textOf).join('\n\n'), MESSAGE_CHARS))
-    // With nothing else to send DSH would end the turn here, and our message would prolong it.
-    if (!owed.has(session) || !(decision.messages.length || afterTool.has(session))) return undefined
-
+  /** An early request serves unless what it said has changed since, as by compaction. */
+  async function ask(session, signal) {
     const conversation = conversationOf(session)
-    const { place, turn, section } = conversation
-    const fields = { ...place, turn, message: owed.get(session), shown: shown(session), section: section?.id ?? NONE }
-    const answer = await hub.callInTurn('POST', '/recall', fields, RECALL, conversation, signal)
+    const fields = {
+      ...conversation.place,
+      turn: conversation.turn,
+      message: clip(owed.get(session).map(textOf).join('\n\n'), MESSAGE_CHARS),
+      shown: shown(session),
+      section: conversation.section?.id ?? NONE,
+    }
+    if (!isDeepStrictEqual(early.get(session)?.fields, fields)) {
+      early.set(session, { fields, answer: hub.callInTurn('POST', '/recall', fields, RECALL, conversation, signal) })
+    }
+    return early.get(session).answer
+  }
+
+  async function recallFor(agent, signal) {
+    const { session } = agent
+    const answer = await ask(session, signal)
+    const conversation = conversationOf(session)
+    early.delete(session)
     conversation.waited = 0
     if (!answer) {
       if (hub.connection && hub.trouble && !signal.aborted) warn(agent, hub.trouble)
@@ -68,8 +95,8 @@ export function appendRecall(ctx, hub, tell) {
   function warn(agent, error) {
     if (told) return
     told = true
-    const advice = hub.starting ? 'It is being started.' : '`memoryhub doctor` says how to fix it.'
-    tell(agent, `${describe(error)} ${error instanceof Refusal ? '' : `${advice} `}DSH goes on without recall.`)
+    const advice = hub.starting ? 'It is being started. ' : '`memoryhub doctor` says how to fix it. '
+    tell(agent, `${describe(error)} ${error instanceof Refusal ? '' : advice}DSH goes on without recall.`)
   }
 }
 

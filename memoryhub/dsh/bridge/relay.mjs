@@ -23,7 +23,8 @@ export function lendModel(ctx, hub) {
     if (!llm) return AWAY_MS
     const { provider = '', model = '' } = ctx.get('agentDefaultModel')?.currentSelection() ?? {}
     const providers = llm.listProviders().map(({ id }) => id)
-    const work = await hub.call('POST', '/relay/poll', { provider, model, providers, running: [...running.keys()] }, WORK)
+    const offer = { provider, model, providers, running: [...running.keys()] }
+    const work = await hub.call('POST', '/relay/poll', offer, WORK)
     for (const id of work.cancel) running.get(id)?.controller.abort()
     if (work.call && !ending) start(llm, work.call)
     return Math.max(work.wait_ms, SHORTEST_WAIT_MS)
@@ -49,7 +50,7 @@ export function lendModel(ctx, hub) {
   async function report(id, answer) {
     for (let tries = 1; ; tries++) {
       try {
-        return await hub.call('POST', `/relay/calls/${id}`, answer, RECEIPT, { timeoutMs: ending ? FINISH_MS : undefined })
+        return await hub.call('POST', `/relay/calls/${id}`, answer, RECEIPT)
       } catch {
         if (ending || tries === REPORT_TRIES) return undefined
         await hub.pause(AWAY_MS)

@@ -6,7 +6,7 @@ import { join } from 'node:path'
 
 import { conversationOf } from './conversation.mjs'
 import { fileName, generated, readJson, remove, writeJson } from './files.mjs'
-import { SECTION } from './hub.mjs'
+import { GONE, SECTION, UNAUTHORIZED } from './hub.mjs'
 import { hearSwitches } from './switches.mjs'
 
 export const NONE = 'none'
@@ -69,7 +69,7 @@ async function refresh(conversation, hub, signal) {
     else if (held && section.text !== held.text) cache.dropForFolder()
     conversation.typical = false
   } else if (!held) {
-    const cached = hub.trouble?.status === 401 ? undefined : cache.forFolder()
+    const cached = [UNAUTHORIZED, GONE].includes(hub.trouble?.status) ? undefined : cache.forFolder()
     section = { id: NONE, text: '', ...cached, standIn: true }
   }
   cache.keep(section, conversation.section)

@@ -10,6 +10,8 @@ import { Refusal } from './hub.mjs'
 const RECEIPT = { stored: 'boolean' }
 // The hub will never take this turn. After any other failure it may.
 const FINAL_STATUSES = [400, 403, 413, 422]
+// DSH is still saving the turn and showing its end.
+const SETTLE_MS = 20
 const FIRST_RETRY_MS = 1_000
 const LONGEST_RETRY_MS = 15_000
 // The SDK kills DSH about a second after asking it to stop.
@@ -28,7 +30,7 @@ export class Spool {
 
   add(connection, turn) {
     const name = `${turn.at}-${fileName(turn.session, turn.created_at, turn.turn)}`
-    if (writeJson(join(connection.spool_dir, name), turn)) this.deliver()
+    if (writeJson(join(connection.spool_dir, name), turn)) setTimeout(() => this.deliver(), SETTLE_MS).unref()
     else this.#send(connection, turn).catch(() => {})
   }
 
@@ -44,6 +46,7 @@ export class Spool {
 
   async finish() {
     if (this.#hub.stalled) return
+    this.deliver()
     let timer
     await Promise.race([this.#delivering, new Promise((resolve) => (timer = setTimeout(resolve, FINISH_MS)))])
     clearTimeout(timer)
