@@ -66,7 +66,10 @@ def run(job: Job) -> dict[str, Any]:
     turns = batches.waiting_for_automatic(by, to) if spending.is_automatic(job) else batches.waiting(by)
     # Turns that arrive from now on were not in the estimate, and their conversation is not over.
     turns = turns.filter(pk__lte=turns.aggregate(last=Max("pk", default=0))["last"])
-    _Run(job, to, turns, total=job.result["turns"] + turns.count()).finish()
+    # A slow model would time out on each new batch of the full size, and never get anywhere.
+    last_error = runs.of(run, by).filter(pk__lt=job.pk).values_list("error_code", flat=True).first()
+    batch_tokens = batches.TOKENS // 4 if last_error == Failure.TIMEOUT else batches.TOKENS
+    _Run(job, to, turns, job.result["turns"] + turns.count(), batch_tokens).finish()
     return dict(job.result)
 
 
@@ -76,9 +79,11 @@ class _Run:
     to: Destination
     turns: QuerySet[Turn]
     total: int
+    batch_tokens: int
     # Turns that failed on their own, and wait for another run.
     failed: dict[int, ModelError] = field(default_factory=dict)
     failed_in_a_row: int = 0
+    proven: int = 0
 
     def finish(self) -> None:
         jobs.report(self.job, self.job.result["turns"], self.total)
@@ -91,20 +96,19 @@ class _Run:
         by = runs.actor(self.job)
         # Near the cap, a smaller batch still fits.
         around = estimate_tokens(prompts.read("distill")) + batches.KNOWN_TOKENS + runs.REPLY_TOKENS
-        room = min(
-            spending.left(by.profile, automatic=spending.is_automatic(self.job)) - around, batches.TOKENS
-        )
-        return batches.first(self.turns.exclude(pk__in=self.failed), by, room)
+        left = spending.left(by.profile, automatic=spending.is_automatic(self.job))
+        room = min(left - around, self.batch_tokens)
+        return batches.first(self.turns.exclude(pk__in=self.failed), by, room, proven=self.proven)
 
     def distil_or_divide(self, batch: list[Turn], max_tokens: int = runs.REPLY_TOKENS) -> None:
         if not (batch := self.still_waiting(batch)):
             return
         try:
             self.distil(batch, max_tokens)
-            self.failed_in_a_row = 0
+            self.failed_in_a_row, self.proven = 0, len(batch) if batch[0].failures else 0
             return
         except ModelError as caught:
-            error = caught
+            error, self.proven = caught, 0
         if error.code in DIVISIBLE and len(batch) > 1:
             self.distil_or_divide(batch[: len(batch) // 2])
             self.distil_or_divide(batch[len(batch) // 2 :])

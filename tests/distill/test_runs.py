@@ -91,6 +91,26 @@ def test_a_batch_that_the_provider_refuses_goes_to_the_back(talk, distil, chat_m
     assert Turn.objects.waiting().get().number == 1
 
 
+def test_turns_that_met_a_wrong_route_do_not_cost_a_call_each_afterwards(talk, distil, chat_model):
+    for number in range(31):
+        talk(f"turn {number}")
+    Turn.objects.update(failures=4)
+    chat_model.proposes()
+    assert distil().result["turns"] == 31
+    assert [prompt.count("<turn") for prompt in chat_model.prompts] == [1, 2, 4, 8, 16]
+
+
+def test_after_a_timeout_the_next_run_sends_less_at_a_time(talk, distil, chat_model, monkeypatch):
+    for _ in range(12):
+        talk("字" * 1400)
+    with monkeypatch.context() as patched:
+        patched.setattr("refine.runs.CALL_SECONDS", 0)
+        assert distil().error_code == "TIMEOUT"
+    chat_model.proposes()
+    assert distil().result["turns"] == 12
+    assert {prompt.count("<turn") for prompt in chat_model.prompts} == {2}
+
+
 def test_a_model_that_writes_only_garbage_is_given_up_on(talk, distil, chat_model):
     for number in range(100):
         talk(f"turn {number}")
