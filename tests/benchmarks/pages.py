@@ -45,6 +45,10 @@ class Bench:
         return {
             STOCK: ("/stock/memories/memory/", None),
             **{name: (path, None) for name, path in pages(self.by).items()},
+            "rare priority": (page_url(self.by, "memories") + "?priority=low", None),
+            "tag, no match": (page_url(self.by, "memories") + "?tag=absent", None),
+            "memory search, no match": (page_url(self.by, "memories") + "?q=absent", None),
+            "turn search, no match": (page_url(self.by, "conversations") + "?q=absent", None),
             "overview: cues panel": (page_url(self.by, "cues"), None),
             "review: distil panel": (page_url(self.by, "distill"), None),
             "review: similar memories": (page_url(self.by, "similar", proposal), None),

@@ -118,3 +118,15 @@ def test_distilling_shows_its_cost_then_progress_then_the_quote(page, agent, cha
     expect(cards(page).locator("blockquote")).to_contain_text(said)
     expect(page.locator("#distill")).to_contain_text("Proposed 1")
     expect(page.locator("#queue-count")).to_have_text("1")
+
+
+def test_one_key_works_through_more_cards_than_were_loaded(page, propose):
+    for number in range(13):
+        propose(f"Service {number} listens on port {9000 + number}")
+    page.goto(QUEUE)
+    for number in range(1, 14):
+        expect(page.locator(f"#proposal-{number}.current")).to_be_in_viewport()
+        page.keyboard.press("a")
+    expect(page.get_by_text("Nothing to review")).to_be_visible()
+    expect(page.locator(".toast:visible")).to_have_count(1)
+    assert states() == [State.ACTIVE] * 13
