@@ -66,8 +66,8 @@ def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) 
     }
 
 
-def pairs(profile: Profile, user: User) -> list[tuple[int, int, float]]:
-    """The lower number, the higher and their likeness, the most alike first.
+def pairs(profile: Profile, user: User, *, compare: bool) -> tuple[list[tuple[int, int, float]], int]:
+    """The lower number, the higher and their likeness, the most alike first; and how many are uncompared.
 
     The index keeps what earlier calls found, so each call goes on to older memories of a large store.
     """
@@ -76,15 +76,16 @@ def pairs(profile: Profile, user: User) -> list[tuple[int, int, float]]:
         with matching.current_index(profile) as held:
             mine = held.where(lambda standing: standing.in_use and standing.is_open_to(user.pk))
             waiting = np.flatnonzero(mine & ~held["compared"])
-            _compare(held, waiting[held["number"][waiting].argsort()[-BATCH:]].tolist())
-            if len(waiting) <= BATCH or time.monotonic() >= deadline:
+            batch = waiting[held["number"][waiting].argsort()[-BATCH:]].tolist() if compare else []
+            _compare(held, batch)
+            if len(batch) in (0, len(waiting)) or time.monotonic() >= deadline:
                 numbers, standings = held["number"], held["standing"]
                 found = [
                     (int(min(numbers[a], numbers[b])), int(max(numbers[a], numbers[b])), score)
                     for (a, b), score in held.alike.items()
                     if mine[a] and standings[a] == standings[b]
                 ]
-                return sorted(found, key=lambda pair: (-pair[2], -pair[1]))
+                return sorted(found, key=lambda pair: (-pair[2], -pair[1])), len(waiting) - len(batch)
         indexing.let_others_in()
 
 

@@ -26,6 +26,12 @@ class Pair(NamedTuple):
     score: float
 
 
+class Duplicates(NamedTuple):
+    pairs: list[Pair]
+    # Memories yet to be compared. Each call with `compare` does a second's worth of them.
+    uncompared: int
+
+
 def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
     from memories import matching
 
@@ -56,15 +62,18 @@ def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> l
     ]
 
 
-def near_duplicates(profile: Profile, user: User, *, limit: int) -> list[Pair]:
+def near_duplicates(profile: Profile, user: User, *, limit: int, compare: bool = True) -> Duplicates:
     """Pairs in use, of one scope, that say nearly the same: the most alike first, the older of each first."""
     from memories import resemblance
 
-    pairs = resemblance.pairs(profile, user)[:limit]
+    pairs, uncompared = resemblance.pairs(profile, user, compare=compare)
+    pairs = pairs[:limit]
     numbers = {number for first, second, _ in pairs for number in (first, second)}
     rows = profile.memories.open_to(user).filter(number__in=numbers).select_related("workspace")
     found = {memory.number: memory for memory in rows}
-    return [Pair(found[a], found[b], score) for a, b, score in pairs if a in found and b in found]
+    return Duplicates(
+        [Pair(found[a], found[b], score) for a, b, score in pairs if a in found and b in found], uncompared
+    )
 
 
 def fetch_within(scope: Scope, numbers: Collection[int]) -> list[Memory]:

@@ -19,6 +19,8 @@ from memories.search import fetch_within
 from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
 
 PREVIOUS_CHARS = 300
+# The keyword score that one telling word of a short message gives.
+OWN_WORD = 0.1
 # A dismissal keeps this much of its message, and a memory's newest few are enough to judge by.
 DISMISSED_CHARS = 500
 DISMISSALS_READ = 20
@@ -79,19 +81,20 @@ class Selection:
         workspaces = _workspaces(self.profile.pk)
         holders = Counter(names.folded(name) for _, name, _, _ in workspaces)
         text = names.fold(self.message)
+
+        def is_meant(name: str) -> bool:
+            return (
+                names.mentions(text, name)
+                and holders[names.folded(name)] == 1
+                and not names.is_everyday(name)
+            )
+
         return frozenset(
             pk
             for pk, name, aliases, enabled in workspaces
             if enabled
             and pk != self.scope.workspace_id
-            and (
-                (
-                    names.mentions(text, name)
-                    and holders[names.folded(name)] == 1
-                    and not names.is_everyday(name)
-                )
-                or any(names.mentions(text, alias) for alias in aliases)
-            )
+            and (is_meant(name) or any(names.mentions(text, alias) for alias in aliases))
         )
 
     def _rank(self, text: str, previous: str) -> None:
@@ -111,14 +114,14 @@ class Selection:
         self.facts |= {"behind": behind, "named": bool(self.scope.named_workspace_ids)}
 
     def _with_context(self, alone: list[Ranked], together: list[Ranked], continues: bool) -> list[Ranked]:
-        """Ranks a short follow-up by both readings, so that its own words count twice."""
+        """Ranks a short follow-up by both readings, so that its own words count the most."""
         merged = {each.number: each for each in alone}
         for each in together:
             own = merged.get(each.number)
             # A mere "it" may point at anything, so the message must have a word of its own in the memory.
-            if continues or (own and own.parts.keywords > 0):
+            if continues or (own and own.parts.keywords >= OWN_WORD):
                 confidence = max(each.parts.confidence, own.parts.confidence if own else 0)
-                score = each.score + (own.score if own else 0)
+                score = each.score + (own.score if own else 0) / 2
                 parts = each.parts._replace(confidence=confidence, passage_score=score)
                 merged[each.number] = each._replace(score=score, parts=parts)
                 self.facts["follows"] = True

@@ -11,12 +11,13 @@ MOST_PASSAGES = 20
 # In the units of size().
 SHORTEST, LONGEST = 4, 60
 
-_END = re.compile(r"[。\n]|[!?;](?![\x21-\x7e])|(?<!\b\d)\.(?=\s)")
+_END = re.compile(r"[。\n]|[!?;](?![\x21-\x7e])|\.(?=\s)")
 _TURN = re.compile(r",\s?(?=另外|还有|顺便|同时|以及|然后|再帮|(?:and|also|then|plus)\s)", re.IGNORECASE)
 _ASKS = re.compile(
     r"\b(?:what|which|how|where|when|who|why)\b|怎[么样麼]|什[么麼]|如何|多少|[哪吗嗎谁誰]", re.IGNORECASE
 )
 _LIST = re.compile(r"[,、]|\s(?=and\s)")
+_ITEM_NUMBER = re.compile(r"^ {0,4}\(?\d{1,2}(?:[)、]|\.(?!\d))", re.MULTILINE)
 _PAUSE = re.compile(r"[,:]|\s")
 _UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]{{1,12}}")
 _TROUBLE = re.compile(r"error|exception|fail|fatal|panic|denied|错误|失败|异常|[?？]", re.IGNORECASE)
@@ -76,7 +77,7 @@ def _gathered(parts: list[str], least: float) -> list[str]:
 def pieces(text: str, least: int) -> list[str]:
     """Sentences, lines, and clauses that turn to another subject, in order. The text must be normalized."""
     found: list[str] = []
-    for sentence in dict.fromkeys(_cut(text, _END)):
+    for sentence in dict.fromkeys(_cut(_ITEM_NUMBER.sub("", text), _END)):
         for clause in (question for turn in _cut(sentence, _TURN) for question in _questions(turn)):
             is_long = len(clause) > LONGEST and size(clause) > LONGEST
             found += _gathered(_cut(clause, _PAUSE), LONGEST / 2) if is_long else [clause]

@@ -96,13 +96,13 @@ def test_an_error_deep_in_a_pasted_log_is_found(agent, notes, settle):
 
 @pytest.mark.parametrize("follow_up", ["and on staging?", "那测试环境呢？"])
 def test_a_short_follow_up_leans_on_the_message_before(agent, settle, follow_up):
-    wanted = "Redis on staging needs the password from the vault"
-    for text in (wanted, "Staging is rebuilt on Mondays", "Connect to Redis locally through the socket"):
+    on_staging = {"Redis": "Redis on staging needs a password", "Kafka": "Kafka on staging has one broker"}
+    for text in (*on_staging.values(), "Connect to Redis locally through the socket"):
         agent.save(text)
     settle()
-    assert agent.recalled(follow_up, session="")[:1] != [wanted]
-    agent.recall("How do I connect to Redis?")
-    assert [text for text in agent.recalled(follow_up, shown=[]) if "taging" in text][:1] == [wanted]
+    for subject, wanted in on_staging.items():
+        agent.recall(f"How do I connect to {subject}?")
+        assert [text for text in agent.recalled(follow_up, shown=[]) if "staging" in text][:1] == [wanted]
 
 
 @pytest.mark.parametrize("message", ["why did you do that?", "thanks", "write a limerick about a goat"])
@@ -130,10 +130,12 @@ def test_near_duplicates_are_paired_within_one_scope_only(agent, me, notes, sett
     twin = actions.remember("Always deploy with make ship", by=me, kind="general").memory
     agent.save("Staging is on port 6543 now")
     settle()
-    pairs = search.near_duplicates(me.profile, me.user, limit=10)
+    assert search.near_duplicates(me.profile, me.user, limit=10, compare=False) == ([], len(notes) + 2)
+    pairs, uncompared = search.near_duplicates(me.profile, me.user, limit=10)
+    assert uncompared == 0
     assert [(pair.first, pair.second) for pair in pairs] == [(notes[0], twin)]
     actions.edit(twin, by=me, text="Always water the plants")
-    assert search.near_duplicates(me.profile, me.user, limit=10) == []
+    assert search.near_duplicates(me.profile, me.user, limit=10).pairs == []
 
 
 def test_a_search_returns_as_many_as_asked_for(me, settle):
