@@ -53,8 +53,8 @@ COLUMNS = {
     "has_cues": np.bool_,
     # A hash of the words, which spares reading them again when only a state changes.
     "words": np.int64,
-    # Whether `alike` holds its pairs.
-    "compared": np.bool_,
+    # Kept by resemblance.py: how the row stood when its pairs were put in `alike`.
+    "compared": np.int32,
 }
 _FIELDS = (
     *("pk", "number", "title", "text", "tags", "cues", "kind", "state", "priority", "sensitive"),
@@ -166,9 +166,9 @@ class ProfileIndex:
         new = [number for number in words if number not in self.rows]
         self.rows.update(zip(new, self.index.add([terms(words[number]) for number in new]), strict=True))
         rows = [self.rows[number] for number in words]
+        self._columns = {name: with_room(column, self.index.size) for name, column in self._columns.items()}
         described = [self._describe(memory, words[memory.number]) for memory in memories]
-        for name, column in self._columns.items():
-            self._columns[name] = with_room(column, self.index.size)
+        for name in described[0] if described else ():
             self._columns[name][rows] = [values[name] for values in described]
         vectors = {
             self.rows[memory.number]: bytes(memory.embedding__vector)
@@ -199,7 +199,6 @@ class ProfileIndex:
             "boost": boost,
             "has_cues": bool(memory.cues),
             "words": hash(words),
-            "compared": False,
         }
 
 

@@ -75,9 +75,12 @@ def pairs(profile: Profile, user: User, *, compare: bool) -> tuple[list[tuple[in
     while True:
         with matching.current_index(profile) as held:
             mine = held.where(lambda standing: standing.in_use and standing.is_open_to(user.pk))
-            waiting = np.flatnonzero(mine & ~held["compared"])
+            # A row is compared again once it has moved, or gained its vector.
+            marks = held["standing"] * 2 + held.index.embedded
+            waiting = np.flatnonzero(mine & (held["compared"] != marks))
             batch = waiting[held["number"][waiting].argsort()[-BATCH:]].tolist() if compare else []
             _compare(held, batch)
+            held["compared"][batch] = marks[batch]
             if len(batch) in (0, len(waiting)) or time.monotonic() >= deadline:
                 numbers, standings = held["number"], held["standing"]
                 found = [
@@ -94,7 +97,6 @@ def _compare(held: ProfileIndex, rows: list[int]) -> None:
     if not rows:
         return
     numbers, standings = held["number"], held["standing"]
-    held["compared"][rows] = True
     texts = _terms_of(held.profile_id, numbers[rows].tolist())
     keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], standings > 0)
     meaning = held.index.meaning(held.index.vectors(rows)) if held.model else np.zeros_like(keywords)
