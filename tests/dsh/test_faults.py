@@ -126,6 +126,20 @@ def test_a_cached_section_never_serves_another_profile(owner, dsh, wire):
     assert RULES not in dsh.chat().say("hello")
 
 
+def test_an_erased_text_is_not_cached_again_while_the_hub_is_away(owner, dsh, wire):
+    owner.remember("Call me Admiral Reed", kind="global")
+    chat = dsh.chat()
+    assert "Admiral Reed" in chat.say("hello").system
+    wait_for(lambda: owner.do("me.profile.sections.exists()"))
+    owner.do(
+        "actions.forget(me.profile.memories.get(), by=me); erasing.erase(me.profile.memories.get(), by=me)"
+    )
+    wire.fail("hang up")
+    chat.say("go on")
+    assert not [file for file in owner.hub.home.glob("bridge/sections/*") if b"Reed" in file.read_bytes()]
+    assert "Admiral Reed" not in dsh.chat().say("hello")
+
+
 def test_a_revoked_token_names_the_fix_and_gets_no_cached_section(owner, dsh):
     owner.write_rules(RULES)
     dsh.chat().say("hello")

@@ -72,7 +72,9 @@ async function refresh(conversation, hub, signal) {
     const cached = [UNAUTHORIZED, GONE].includes(hub.trouble?.status) ? undefined : cache.forFolder()
     section = { id: NONE, text: '', ...cached, standIn: true }
   }
-  cache.keep(section, conversation.section)
+  // Text that the hub has not just vouched for may have been erased, and must not return to the disk.
+  const vouched = fresh && !section.standIn
+  if (vouched || !section.text || !conversation.section) cache.keep(section, conversation.section)
   conversation.section = section
 }
 
