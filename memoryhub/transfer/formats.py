@@ -41,7 +41,7 @@ def identify(path: Path, *, uploaded: bool = False) -> Found:
     """By its first bytes and its name. The folder that an upload lies in says nothing about it."""
     start, suffix = _start_of(path), path.suffix.lower()
     if start.startswith(database.MAGIC) or suffix in DATABASES:
-        return store(path, path.parent.parent if path.parent.name == LITE_FOLDER else None)
+        return store(path, path.parent.parent if path.parent.name == LITE_FOLDER else None, uploaded=uploaded)
     if start.startswith(ZSTD_MAGIC) or suffix in LOGS:
         return Found(path, _("Log of turns"), partial(_read_log, path))
     if suffix == ".json" or (suffix not in (*TABLES, *MARKDOWN) and _JSON_START.match(start)):
@@ -56,9 +56,9 @@ def identify(path: Path, *, uploaded: bool = False) -> Found:
     return Found(path, _("List"), lambda: notes.read(read_text(path, sizes.LIST_BYTES), style))
 
 
-def store(path: Path, workspace: Path | None = None) -> Found:
+def store(path: Path, workspace: Path | None, *, uploaded: bool = False) -> Found:
     what = {"memory.db": "dsh-plugin-memory-lite", "memory.sqlite": "dsh-thirdparty-memory"}
-    return Found(path, what.get(path.name, _("Database")), partial(_read_database, path, workspace))
+    return Found(path, what.get(path.name, _("Database")), partial(_read_database, path, workspace, uploaded))
 
 
 def _start_of(path: Path) -> bytes:
@@ -70,7 +70,7 @@ def _start_of(path: Path) -> bytes:
         return b""
 
 
-def _read_database(path: Path, workspace: Path | None) -> Bundle:
+def _read_database(path: Path, workspace: Path | None, uploaded: bool) -> Bundle:
     with database.opened(path) as opened:
         columns = opened.columns("entries") if "entries" in opened.tables else set()
         if {"content", "category"} <= columns:
@@ -86,6 +86,9 @@ def _read_database(path: Path, workspace: Path | None) -> Bundle:
             raise Invalid(message % {"name": database.wal_of(path).name}, code="damaged")
         else:
             raise Invalid(_("This database is not from a memory plugin that the hub knows."), code="unknown")
+    if uploaded and not (wal := database.wal_of(path)).exists():
+        message = _("If the plugin's folder has a file %(name)s, upload both: it holds the latest entries.")
+        bundle.warn(message % {"name": wal.name})
     if path.parent.name == "backups":
         bundle.warn(_("This is a backup. It may hold entries that were deleted later."))
     return bundle

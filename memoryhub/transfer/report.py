@@ -59,8 +59,9 @@ class Entry:
         rows: list[tuple[object, object]] = []
         for setting in Profile._meta.fields:
             if (value := self.settings.get(setting.name)) is not None:
-                words = {True: _("Yes"), False: _("No")} if isinstance(value, bool) else setting.flatchoices
-                rows.append((setting.verbose_name, dict[object, object](words).get(value, value)))
+                yes_no = [(True, _("Yes")), (False, _("No"))]
+                words = dict[object, object](yes_no if isinstance(value, bool) else setting.flatchoices)
+                rows.append((setting.verbose_name, words.get(value, value)))
         return rows + [(Purpose(purpose).label, model) for purpose, model in self.routes.items()]
 
 

@@ -15,6 +15,7 @@ from memories import actions, workspaces
 from memories.models import Profile
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.exporting import as_json
+from tests.support.dsh import Dsh
 from tests.support.hub import Hub, browser, wait_for
 from tests.transfer.stores import SECRET, exported, texts, thirdparty_store
 from tests.transfer.test_round_trip import lived_in  # noqa: F401
@@ -51,6 +52,22 @@ def test_an_upload_is_imported_by_the_worker_and_found_at_once(hub, tmp_path):
     assert not [
         path for path in hub.home.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()
     ]
+
+
+def test_the_real_dsh_s_history_comes_in_and_its_live_turns_count_once(hub, tmp_path):
+    with Dsh(hub.env["DSH_HOME"], tmp_path / "我的 shop") as dsh:
+        dsh.start().chat().say("Said before the hub existed", "An old answer")
+        dsh.stop()
+        hub.run("connect", "--no-autostart")
+        dsh.start().chat().say("Said with the bridge in place", "A new answer")
+        wait_for(lambda: hub.call("GET", "/status")["undistilled"] == 1)
+    assert "Turns: 1 added, 1 already there" in hub.run("import")
+    everything = json.loads(hub.run("export"))
+    assert sorted([message["text"] for message in turn["messages"]] for turn in everything["turns"]) == [
+        ["Said before the hub existed", "An old answer"],
+        ["Said with the bridge in place", "A new answer"],
+    ]
+    assert [workspace["name"] for workspace in everything["workspaces"]] == ["我的 shop"]
 
 
 def test_a_failure_is_one_line_that_names_the_file_and_the_cause(command, write, tmp_path):

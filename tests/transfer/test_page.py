@@ -60,6 +60,7 @@ def test_upload_preview_confirm_merge_and_download(page, me, tmp_path, write):
     expect(page.get_by_role("progressbar")).to_be_visible()
     work()
     expect(page.get_by_role("row", name="Memories 2 0 1")).to_be_visible()
+    expect(page.get_by_text("memory.sqlite-wal, upload both")).to_be_visible()
     assert texts(me) == []
     page.get_by_role("button", name="Import this").click()
     expect(page.get_by_role("heading", name="Import", exact=True)).to_be_visible()

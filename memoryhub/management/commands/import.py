@@ -1,4 +1,3 @@
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.models import Profile
 from memories.text import storable
+from memoryhub.dsh import asking
 from memoryhub.transfer import finding
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.importing import import_all
@@ -63,7 +63,6 @@ class Command(ProfileCommand):
         for line in finding.listing(sources):
             self.stdout.write(f"  {line}")
         self.stdout.write()
-        if options["interactive"] and not options["dry_run"] and sys.stdin.isatty():
-            answer = input(f"Import these into the profile '{by.profile.name}'? [Y/n] ")
-            return sources if answer.strip().lower() in ("", "y", "yes") else []
-        return sources
+        asks = options["interactive"] and not options["dry_run"] and asking.can_ask()
+        question = f"Import these into the profile '{by.profile.name}'?"
+        return sources if asking.agrees(question, None if asks else True) else []

@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# SQLite has no queue: a waiting writer tries again every 25 ms or less at first, and needs to find it free.
-GAP_SECONDS = 0.026
+LONGEST_GAP_SECONDS = 0.25
 
 
 class Pace:
+    """SQLite has no queue: a waiting writer looks now and then. This leaves it the lock half the time."""
+
     def __init__(self) -> None:
         self.free_until = 0.0
 
@@ -16,5 +17,7 @@ class Pace:
     def turn(self) -> Iterator[None]:
         """Goes around a transaction. Work done since the last one counts towards the gap."""
         time.sleep(max(0.0, self.free_until - time.monotonic()))
+        start = time.monotonic()
         yield
-        self.free_until = time.monotonic() + GAP_SECONDS
+        end = time.monotonic()
+        self.free_until = end + min(end - start, LONGEST_GAP_SECONDS)

@@ -22,7 +22,7 @@ class Run:
         self.settings = {name: getattr(by.profile, name) for name in Profile.setting_names()}
         self.routes = {r.purpose: (r.url, r.provider, r.model) for r in by.profile.routes.all()}
         # The first source to name a setting decides, even if a person has since put it back to its default.
-        self.settled: set[str] = set(getattr(by.profile, "imported_settings", []))
+        self.settled: set[str] = set(by.profile.imported_settings)
         # A sample of the new memories that lack cues, to estimate what adding them would cost.
         self.without_cues: list[Memory] = []
         # Pairs of a conversation's primary key and a turn's number.

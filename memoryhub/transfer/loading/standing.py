@@ -99,8 +99,6 @@ def _may_set(run: Run, bundle: Bundle, name: str, *, is_default: bool) -> bool:
 
 def _note_as_set(run: Run, names: Iterable[str]) -> None:
     profile = run.by.profile
-    if not hasattr(profile, "imported_settings"):
-        return
     profile.imported_settings = sorted({*profile.imported_settings, *names})
     profile.save(update_fields=["imported_settings"])
 

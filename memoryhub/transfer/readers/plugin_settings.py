@@ -55,8 +55,13 @@ def read(configs: Iterable[tuple[str, Mapping[str, Any]]]) -> Bundle:
 
 def read_patch_file(path: Path) -> Bundle:
     read_bytes(path, sizes.MB)
+    try:
+        rows = Patch(path).rows()
+    except Invalid as refusal:
+        # Where an upload lies on the hub's disk is not for its sender to see.
+        raise Invalid(refusal.message.replace(str(path), path.name), code="damaged") from refusal
     packages, configs = dict(PACKAGE_BY_ID), {}
-    for row in Patch(path).rows():
+    for row in rows:
         row_id, name = text_in(row.get("id")), text_in(row.get("name"))
         if name in COUNTERPARTS:
             packages[row_id] = name
