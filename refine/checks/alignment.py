@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 
 from refine.checks import clauses, lexicon, runons, sheet
@@ -186,11 +186,15 @@ class Alignment:
             score += 0.6 if clause.keys == other.keys else 0.05
         return score
 
+    def _fit(self, clause: Clause, part: Part) -> float:
+        """Between parts that are about as like it, a clause takes the one that was made from it."""
+        return self.likeness(clause, part) + 0.4 * (part.source is clause)
+
     def match(self, parts: Sequence[Part]) -> dict[Clause, Part]:
         """The likeliest of these parts for each clause that shares a word with any."""
         finder = Finder([part.clause for part in parts])
         return {
-            clause: max((parts[at] for at in likely), key=lambda part: self.likeness(clause, part))
+            clause: max((parts[at] for at in likely), key=partial(self._fit, clause))
             for clause in self.clauses
             if (likely := finder.like(clause))
         }

@@ -19,6 +19,8 @@ GAP = 2
 # What people say about themselves, and their reasons, may stand in the overview instead.
 _BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b|我|因为", re.IGNORECASE)
 _PREAMBLE = re.compile(
+    r"^(?:\w+ )?(?:notes|rules|instructions|guidelines|conventions|preferences) (?:for|on|about|from)\b"
+    r"|^i (?:say|said|know|swear|admit|promise|realise|realize)\b|"
     r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+"
     r"(?:rules|notes|preferences|background|context)\b"
     r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics|background|context)$"

@@ -70,7 +70,7 @@ FORCES: list[tuple[Force | None, str, str]] = [
     ),
     (
         Force.NOT,
-        r"not|without|unable|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+"
+        r"not|without|w/o|unable|\w+n't|(?:does|did|is|are|was|wo|has|have)nt|omit\w*|exclud\w+"
         r"|skip\w*(?= the)",
         r"[不唔冇]|没有?|无法?|未|(?<!除)非",
     ),

@@ -76,6 +76,23 @@ def _is_copied(clause: Clause, negation: Token, others: list[Clause]) -> bool:
     return negation.is_han and phrase != negation.written and bool(held) and not read
 
 
+def _setting(clause: Clause, negation: Token) -> tuple[str, ...]:
+    """A negation with the token on either side of it in its sentence, wherever the clauses were cut."""
+    tokens = [token for near in clause.around for token in near.tokens]
+    if negation not in tokens:
+        return ()
+    at = tokens.index(negation)
+    return tuple(token.key for token in tokens[max(0, at - 1) : at + 2])
+
+
+def _is_in_place(clause: Clause, negation: Token, others: list[Clause]) -> bool:
+    """Whether the other side has the same negation between the same words."""
+    setting = _setting(clause, negation)
+    return len(setting) == 3 and any(
+        _setting(other, n) == setting for other in others for n in other.negations
+    )
+
+
 def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     if not clause.negations:
         return
@@ -90,6 +107,8 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
         other = counterparts.get(negation)
         # 不行 is "not allowed" or "does not work", and 不用 is "do not use" or "need not".
         is_firm = negation.key in FIRM and negation.written != "不行"
+        if other is None and _is_in_place(clause, negation, others):
+            continue
         if other is None:
             if (is_firm or best.copies(clause)) and not (
                 restated or _is_copied(clause, negation, others[:1])
@@ -130,6 +149,8 @@ def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
         if negation is clause.inherited or any(n.written == negation.written for n in source.negations):
             continue
         if _is_copied(clause, negation, origin) or (_lead(clause, negation) in leads and not obliged):
+            continue
+        if _is_in_place(clause, negation, origin):
             continue
         is_known = not obliged and any(alignment.share(theirs, governed) > 0.6 for theirs in known)
         if not is_known and alignment.share(governed, source.keys) > (0.4 if negation.key in FIRM else 0.9):

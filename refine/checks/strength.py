@@ -22,10 +22,15 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
 
     if clause.bound:
         word = clause.forces.get(Force.BELOW) or clause.forces[Force.ABOVE]
+        has_figure = any(token.kind is Kind.NUMBER for token in clause.content)
         sides = {part.clause.bound for part in parts if part is best or part.source is clause}
         if clause.bound not in sides and any(sides):
             yield Problem(Fault.REVERSED, word.written, clause, best.line)
-        elif clause.bound not in sides and not (clause.negations or present & {Force.ONLY, *NEGATIONS}):
+        elif (
+            clause.bound not in sides
+            and has_figure
+            and not (clause.negations or present & {Force.ONLY, *NEGATIONS})
+        ):
             yield Problem(Fault.WEAKENED, word.written, clause, best.line)
 
     for force in (Force.ONLY, Force.EXCEPT):

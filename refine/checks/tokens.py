@@ -115,7 +115,9 @@ def _force(match: re.Match[str]) -> tuple[list[Token], int]:
     force: Force | None = FORCES[int(str(match.lastgroup)[1:])][0]
     if force:
         return [Token(Kind.FORCE, force, match[0], match.start())], match.end()
-    return ([] if match[0].isascii() else _characters(match[0], match.start())), match.end()
+    # "能不能" only asks, while "区别" is a word like any other.
+    is_empty = match[0].isascii() or match[0][0] == match[0][-1]
+    return ([] if is_empty else _characters(match[0], match.start())), match.end()
 
 
 def _characters(run: str, start: int) -> list[Token]:
@@ -155,6 +157,8 @@ def _read_character(text: str, piece: re.Match[str]) -> tuple[list[Token], int]:
 
 def _read_chunk(text: str, piece: re.Match[str]) -> tuple[list[Token], int]:
     written, at = piece[0], piece.start()
+    if written.lower() in ("w/", "b/c", "e.g", "i.e"):
+        return [], piece.end()
     if _PLAIN.fullmatch(written) and written.count("/") < 2:
         if (match := _ENGLISH_FORCE.match(text, at)) and match.end() >= piece.end():
             return _force(match)
