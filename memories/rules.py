@@ -24,9 +24,11 @@ def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE | re.VERBOSE)
 
 
+# Fenced code, block quotes and indented lines.
 _PASTED = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|^(?:[ \t]*>|    |\t)[^\n]*", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r'"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|`[^`\n]*`')
 _SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)\s|\n")
+# The start of a clause, with up to four words of politeness. Chinese is given in both scripts.
 _CLAUSE = r"(?:^|(?<=[，,:：;—]))\s{0,3}"
 _LEAD = rf"""{_CLAUSE}(?:(?:and|also|but|so|oh|ok|okay|btw|fyi|please|pls|just|hey)\b[,\s]{{0,3}}
     |下次|另外|还有|還有|对了|對了|顺便|順便|麻烦|麻煩|请|請|你|您|帮我|幫我|给我|給我|千万|千萬|一定要?
@@ -48,6 +50,7 @@ _STANDING = _pattern(rf"""
     |[从從](?:[现現]在|今天?)(?:起|[开開]始|以[后後]|往[后後])
     |{_LEAD}(?:我[们們]|咱[们們])?(?:以[后後]|今[后後]|往[后後])(?!再[说說看弄做改]|有[空时時机機]|可能|也许|也許|[会會]|的事)
     |一律|永[远遠](?:不要|[别別])""")
+# Likes, habits, occupation and circumstances. "I like it" is only praise.
 _ABOUT_ME = _pattern(rf"""{_LEAD}(?:
     I\ (?:really\ |generally\ |usually\ |always\ |much\ |personally\ )?
         (?:prefer|hate|dislike|love|like|can['’]?t\ stand|don['’]?t\ like)
@@ -69,6 +72,7 @@ _ERRAND = _pattern(r"to\ |把|[帮幫]我")
 _RECURS = _pattern(
     r"\b(?:always|never|every|each|whenever|use|in\ this\ (?:repo|project))\b|每|都|下次|以[后後]"
 )
+# In order: questions, suppositions, what holds only for now, and requests not to remember.
 _NOT_A_STATEMENT = _pattern(r"""
     [?？]\W{0,3}$|[:：]$|[吗嗎呢么麼]\W{0,3}$|是不是|要不要|能不能|可不可以|[记記]不[记記]得
     |^(?:do\ (?:you|we|i)|did|does|can|could|should|would|will|is|are|why|how|what|if|suppose|imagine|maybe)\b
