@@ -21,6 +21,8 @@ from memories.ranking import query
 from memories.ranking.vectors import Encodes, packed
 
 POLL_SECONDS = 1.0
+# Keeps close behind an import, so that all of it is there when it ends.
+BULK_POLL_SECONDS = 0.05
 # Writes come in bursts, and the request that follows one should have the processor to itself.
 SETTLE_SECONDS = 0.2
 # How long one profile's work may keep the others waiting.
@@ -73,7 +75,11 @@ def run_forever(loaded: threading.Event) -> None:
             time.sleep(5 * POLL_SECONDS)
         if not any(held.backlog for held in rounds.unfinished.values()):
             loaded.set()
-        if not rounds.unfinished and wake.wait(POLL_SECONDS):
+        if rounds.unfinished:
+            continue
+        if any(held.saw_bulk_lately() for held in indexing.loaded().values()):
+            time.sleep(BULK_POLL_SECONDS)
+        elif wake.wait(POLL_SECONDS):
             time.sleep(SETTLE_SECONDS)
 
 
@@ -105,7 +111,7 @@ def tend(held: ProfileIndex, encoder: Encodes | None, *, seconds: float) -> bool
     """Loads and then embeds, newest first, for about this long. Returns whether that was all."""
     deadline = time.monotonic() + seconds
     while True:
-        with indexing.caught_up(held, encoder, patience=deadline - time.monotonic()):
+        with indexing.caught_up(held, encoder, patience=lambda _: max(seconds, TURN_SECONDS)):
             if held.backlog:
                 return False
             rows = held.unembedded()
@@ -144,7 +150,7 @@ def _embedding(memory: Memory, encoder: Encodes) -> Embedding:
 
 
 def count_unembedded(profile: Profile) -> int:
-    with indexing.caught_up(indexing.index_of(profile), runtime.encoder, patience=0) as held:
+    with indexing.caught_up(indexing.index_of(profile), runtime.encoder, patience=lambda _: 0) as held:
         waiting = len(held.backlog.keys() | held["number"][held.unembedded()].tolist())
     if waiting:
         wake.set()

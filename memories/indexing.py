@@ -3,6 +3,7 @@
 It only proposes: whatever it finds is then fetched under the access rules, so a stale index cannot leak.
 """
 
+import math
 import threading
 import time
 from collections import Counter, OrderedDict
@@ -31,6 +32,7 @@ BATCH = 100
 # A revision that touches this many memories is bulk work, which may lag. The newest other writes never do.
 BULK = 20
 MOST_URGENT = 1000
+BULK_PAUSE_SECONDS = 3
 # Over all profiles. A row takes about 2 KB.
 MOST_ROWS = 200_000
 IDLE_SECONDS = 30 * 60
@@ -106,6 +108,8 @@ class ProfileIndex:
         # Those of them that no answer may go without.
         self.urgent: set[int] = set()
         self.ever_complete = False
+        # The last two looks that found bulk work.
+        self._bulk_seen_at = (-math.inf, -math.inf)
         self._uncommitted: set[int] = set()
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
 
@@ -133,6 +137,8 @@ class ProfileIndex:
             writes = sorted(_changed_since(self.profile_id, self.revision))
             changed += [number for _, number in writes]
             sizes = Counter(at for at, _ in writes)
+            if self.ever_complete and max(sizes.values(), default=0) >= BULK:
+                self._bulk_seen_at = (self._bulk_seen_at[1], time.monotonic())
             self.urgent.update([number for at, number in writes if sizes[at] < BULK][-MOST_URGENT:])
         self.load_next(changed)
         # What a transaction sees may yet be rolled back and its revision used again, so it is read anew.
@@ -140,6 +146,10 @@ class ProfileIndex:
             self._uncommitted.update(changed)
         else:
             self.revision, self._uncommitted = revision, set()
+
+    def saw_bulk_lately(self, *, twice: bool = False) -> bool:
+        """Twice means that the work, such as an import, is probably still going on."""
+        return time.monotonic() - self._bulk_seen_at[0 if twice else 1] < BULK_PAUSE_SECONDS
 
     def load_next(self, numbers: Sequence[int]) -> None:
         for number in numbers:
@@ -259,14 +269,18 @@ def _evict() -> None:
 
 
 @contextmanager
-def caught_up(held: ProfileIndex, encoder: Encodes | None, *, patience: float) -> Iterator[ProfileIndex]:
-    """Holds the lock, having loaded every single write, and as much bulk as `patience` seconds allow."""
-    deadline = time.monotonic() + patience
+def caught_up(
+    held: ProfileIndex, encoder: Encodes | None, *, patience: Callable[[ProfileIndex], float]
+) -> Iterator[ProfileIndex]:
+    """Holds the lock, having loaded every single write, and bulk work for as long as `patience` says."""
+    start = time.monotonic()
     with held.lock:
         held.notice_changes(encoder)
+        deadline = start + patience(held)
     while True:
         with held.lock:
-            held.load_batch()
+            if held.urgent or time.monotonic() < deadline:
+                held.load_batch()
             if not held.backlog or (not held.urgent and time.monotonic() >= deadline):
                 yield held
                 return

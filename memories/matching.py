@@ -22,8 +22,10 @@ from memories.ranking.scoring import FirstRound, Score, SecondRound
 from memories.scope import Scope
 from memories.traces import Verdict
 
-# How long a turn helps to load a backlog, such as an import's, before it answers from what there is.
-TURN_PATIENCE = 0.1
+# How long a turn helps to load a finished import before it answers from what there is.
+TURN_PATIENCE = 0.25
+# While an import is still running, a turn loads none of it, unless it is this few rows behind.
+LAST_OF_BULK = 200
 # The same when the profile has never been loaded, and a hurried answer would miss most of it.
 FIRST_TURN_PATIENCE = 3.0
 RECENCY_BOOST = 0.02
@@ -81,14 +83,19 @@ class Ranking(NamedTuple):
 @contextmanager
 def current_index(profile: Profile, *, hurried: bool = False) -> Iterator[ProfileIndex]:
     held = indexing.index_of(profile)
-    patience = math.inf
-    if hurried and runtime.started:
-        patience = TURN_PATIENCE if held.ever_complete else FIRST_TURN_PATIENCE
+    patience = _turn_patience if hurried and runtime.started else lambda _: math.inf
     revision = held.revision
     with indexing.caught_up(held, runtime.encoder, patience=patience):
         yield held
-    if held.revision != revision:
+    if held.revision != revision or held.backlog:
         wake.set()
+
+
+def _turn_patience(held: ProfileIndex) -> float:
+    if not held.ever_complete:
+        return FIRST_TURN_PATIENCE
+    is_flowing = held.saw_bulk_lately(twice=True) and len(held.backlog) > LAST_OF_BULK
+    return 0 if is_flowing else TURN_PATIENCE
 
 
 def query_of(text: str, *, split: bool = True) -> Query:

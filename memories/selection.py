@@ -102,7 +102,8 @@ class Selection:
         reach, count = matching.Reach.of(self.scope), self.budget.memories + NEAR_MISSES
         ranked, behind = matching.rank(reach, self.query, count=count, for_turn=True, also=self.about)
         continues = intent.continues(text)
-        if self.mode == Mode.RELEVANT and previous and (continues or intent.points_back(text)):
+        may_continue = intent.points_back(text) and any(each.parts.keywords >= OWN_WORD for each in ranked)
+        if self.mode == Mode.RELEVANT and previous and (continues or may_continue):
             both = query.prepare(
                 f"{query.readable(previous[-PREVIOUS_CHARS:])} {text}", runtime.encoder, split=False
             )
@@ -147,6 +148,7 @@ class Selection:
                 candidate.verdict = Verdict.UNRELATED
 
     def _fetch(self) -> None:
+        """The database has the last word on what the request may have."""
         wanted = {candidate.ranked.number: candidate for candidate in self._open()}
         for memory in fetch_within(self.scope, wanted):
             wanted.pop(memory.number).memory = memory

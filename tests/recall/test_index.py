@@ -99,15 +99,19 @@ def test_threads_that_write_and_search_at_once_each_find_their_own_write(committ
 def test_a_turn_gets_every_single_write_and_leaves_bulk_work_to_the_background(committed, monkeypatch):
     assert found(committed, "anything") == []
     monkeypatch.setattr(runtime, "started", True)
-    monkeypatch.setattr(matching, "TURN_PATIENCE", 0)
-    single = save(committed, "Zeppelins moor at the mast")
-    with history.writing(committed):
-        for number in range(30):
-            save(committed, f"Shard {number} is rebuilt weekly")
-    choice = choose(Scope(committed.profile, committed.user), "where do zeppelins moor?")
-    assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], 30)
+    monkeypatch.setattr(matching, "TURN_PATIENCE", 60)
+    monkeypatch.setattr(matching, "LAST_OF_BULK", 10)
+    monkeypatch.setattr(indexing, "BULK_PAUSE_SECONDS", 600)
+    # The first batch may be all there is. A second one shows that the work is still going on.
+    for word, behind in (("zeppelins", 0), ("balloons", 30)):
+        single = save(committed, f"The {word} are moored outside")
+        with history.writing(committed):
+            for number in range(30):
+                save(committed, f"Shard {number + behind} is rebuilt weekly")
+        choice = choose(Scope(committed.profile, committed.user), word)
+        assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], behind)
     index_upkeep.Rounds().tend_all()
-    assert len(indexing.index_of(committed.profile).rows) == 31
+    assert len(indexing.index_of(committed.profile).rows) == 62
 
 
 def test_the_profile_used_longest_ago_is_evicted_and_comes_back(me, monkeypatch):
