@@ -43,16 +43,16 @@ def repeated(rule):
 
 
 def milliseconds(draft, text):
-    start = time.perf_counter()
+    start = time.process_time()
     check(draft, text)
-    return (time.perf_counter() - start) * 1000
+    return (time.process_time() - start) * 1000
 
 
 def print_speed():
     cases = candidates.cases("unseen") + candidates.cases("tuning")
     english = joined(case for case in cases if case["draft"].isascii())
     chinese = joined(case for case in cases if not case["draft"].isascii())
-    print("| Check | ms |\n|---|---|")
+    print("| Check | CPU ms |\n|---|---|")
     print(f"| The first in a process, 8,000 characters | {milliseconds(*chinese):.0f} |")
     typical = statistics.median(milliseconds(case["draft"], case["reply"]) for case in cases)
     print(f"| A typical draft | {typical:.1f} |")
