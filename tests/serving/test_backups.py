@@ -221,9 +221,10 @@ class TestMaking:
             )
             assert str(number) == name
 
-    def test_a_damaged_database_does_not_push_good_backups_out(self, folder, monkeypatch, tmp_path):
+    @pytest.mark.parametrize("wreck", [damage, lambda path: path.write_bytes(b"")])
+    def test_a_wrecked_database_does_not_push_good_backups_out(self, folder, monkeypatch, tmp_path, wreck):
         good = store.make(Reason.DAILY)
-        damage(broken := Path(shutil.copy(good, tmp_path / "broken")))
+        wreck(broken := Path(shutil.copy(good, tmp_path / "broken")))
         monkeypatch.setattr(store, "database_file", lambda: broken)
         with pytest.raises(Refusal, match="daily backup"):
             store.make(Reason.DAILY)
