@@ -156,7 +156,7 @@ def test_headings_are_known_in_other_styles(style):
 
 
 def test_model_written_candidates_meet_the_targets():
-    cases = candidates.cases("tuning")[::3]
+    cases = candidates.cases("tuning")
     score = candidates.score(cases, candidates.by_alignment)
     assert len(cases) >= 60
     assert score.share("faithful") <= 0.05
