@@ -41,8 +41,9 @@ def listing(request: Request, by: Actor) -> HttpResponse:
 
 @profile_page
 def duplicates(request: Request, by: Actor) -> HttpResponse:
-    pairs = search.near_duplicates(by.profile, by.user, limit=PAIRS)
-    return render(request, "memories/duplicates.html", {"pairs": pairs})
+    """Shows the pairs that are known. With `compare`, it first spends up to a second looking for more."""
+    found = search.near_duplicates(by.profile, by.user, limit=PAIRS, compare="compare" in request.GET)
+    return render(request, "memories/duplicates.html", found._asdict())
 
 
 @profile_page

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, Q, Value, When
+from django.db.models import Case, Count, Q, QuerySet, Value, When
 from django.utils.translation import gettext as _
 
 from memories.actors import Actor
-from memories.models import PersonaFile, Profile, Section
+from memories.models import PersonaFile, Profile, Recall, Section
+from memories.prepared import prepared
 from memories.section_store import blocks
 from memories.text import byte_size, estimate_tokens
 from memoryhub import tools
@@ -68,17 +69,23 @@ def costs(prompt: Section) -> Costs:
 
 def recalls(by: Actor) -> Chart:
     """The member's messages each day, and how many of them brought something up."""
-    starts = [ledger.midnight(by.profile) - timedelta(days=ago) for ago in range(DAYS)]
-    # TruncDate would call back into Python for each row on SQLite.
-    days_ago = Case(*(When(at__gte=start, then=Value(ago)) for ago, start in enumerate(starts)))
-    rows = by.profile.recalls.of_messages().filter(user=by.user, at__gte=starts[-1]).values(ago=days_ago)
-    counted = rows.annotate(whole=Count("pk"), part=Count("pk", filter=Q(size__gt=0)))
-    counts = {row["ago"]: (row["whole"], row["part"]) for row in counted}
+    today = ledger.midnight(by.profile)
+    starts = [today - timedelta(days=ago) for ago in range(DAYS)]
+    counts = {ago: (whole, part) for ago, whole, part in _recalls_per_day(by.profile.pk, by.user.pk, *starts)}
     return _chart([(starts[ago].date(), *counts.get(ago, (0, 0))) for ago in reversed(range(DAYS))])
 
 
 def spending(profile: Profile) -> Chart:
     return _chart([(day, tokens, tokens) for day, tokens in ledger.per_day(profile, days=DAYS)])
+
+
+@prepared
+def _recalls_per_day(profile_id: int, user_id: int, *starts: datetime) -> QuerySet[Recall, Any]:
+    # TruncDate would call back into Python for each row on SQLite.
+    days_ago = Case(*(When(at__gte=start, then=Value(ago)) for ago, start in enumerate(starts)))
+    rows = Recall.objects.of_messages().filter(profile=profile_id, user=user_id, at__gte=starts[-1])
+    days = rows.annotate(ago=days_ago).values_list("ago")
+    return days.annotate(whole=Count("pk"), part=Count("pk", filter=Q(size__gt=0)))
 
 
 def _chart(days: Sequence[tuple[date, int, int]]) -> Chart:

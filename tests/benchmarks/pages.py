@@ -45,6 +45,7 @@ class Bench:
         return {
             STOCK: ("/stock/memories/memory/", None),
             **{name: (path, None) for name, path in pages(self.by).items()},
+            "duplicates: comparing more": (page_url(self.by, "duplicates") + "?compare", None),
             "rare priority": (page_url(self.by, "memories") + "?priority=low", None),
             "tag, no match": (page_url(self.by, "memories") + "?tag=absent", None),
             "memory search, no match": (page_url(self.by, "memories") + "?q=absent", None),

@@ -1,7 +1,7 @@
 """What pages do that needs no browser to see."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -13,8 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories import actions, diffing, embedding, profiles
-from memories.models import Job, Memory, Profile, State, Token, Turn
+from memories.models import Job, Memory, Profile, Recall, State, Token, Turn
 from memoryhub.views.settings import GROUPS
+from refine.spending import midnight
 from tests.benchmarks.pages_data import grow
 from tests.web.walking import page_paths, pages
 
@@ -39,12 +40,14 @@ def opened(web, number):
     return {field.name: field.value() for field in form if field.value() not in (None, False)}
 
 
+# Inside a test's transaction, the index would load itself anew for every request.
+@pytest.mark.django_db(transaction=True)
 def test_no_page_makes_more_queries_for_more_rows(web, examples, member):
     def counts():
         found = {}
         for name, path in pages(examples).items():
-            # The first visit may load the index.
-            web.get(path)
+            # The first visit loads the index, and finds the near-duplicates.
+            web.get(path, {"compare": ""})
             with CaptureQueriesContext(connection) as queries:
                 assert web.get(path).status_code == 200
             found[name] = len(queries)
@@ -147,7 +150,7 @@ def test_nonsense_in_an_address_is_never_a_server_error(web, examples, value):
 def test_a_viewer_is_offered_nothing_that_changes_the_profile(client, examples, member):
     client.force_login(member("viewer").user, backend="django.contrib.auth.backends.ModelBackend")
     for name in ("memories", "memory", "duplicates", "workspaces", "review"):
-        assert "hx-post" not in client.get(pages(examples)[name]).text, name
+        assert "hx-post" not in client.get(pages(examples)[name], {"compare": ""}).text, name
     assert '<fieldset class="stack" disabled>' in client.get(f"{HOME}settings/").text
 
 
@@ -172,6 +175,16 @@ def test_the_overview_says_what_needs_attention(web, examples, settings, monkeyp
         "5,200 of",
     ):
         assert words in html
+
+
+def test_the_recall_chart_counts_the_members_own_messages_by_local_day(web, me, agent, remember):
+    profiles.configure(by=me, time_zone="Asia/Shanghai")
+    remember("Deploy the shop with make ship")
+    for session, message in enumerate(["How do I deploy the shop?", "Thanks", "How do I deploy the shop?"]):
+        agent.recall(message, session=str(session))
+    Recall.objects.filter(conversation__session="2").update(at=midnight(me.profile) - timedelta(seconds=1))
+    bars = web.get(HOME).context["recalls"].bars
+    assert [(bar.whole, bar.part) for bar in bars[-3:]] == [(0, 0), (1, 1), (2, 1)]
 
 
 def test_the_demo_fills_its_own_profile_once(me, remember, other_profile):
