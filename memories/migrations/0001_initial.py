@@ -288,6 +288,7 @@ class Migration(migrations.Migration):
                 ('before', models.JSONField(null=True, verbose_name='before')),
                 ('after', models.JSONField(verbose_name='after')),
                 ('always_on', models.BooleanField(default=False, verbose_name='always on')),
+                ('private', models.BooleanField(default=False, editable=False)),
                 ('at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='time')),
                 ('memory', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='revisions', to='memories.memory', verbose_name='memory')),
                 ('persona_file', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='revisions', to='memories.personafile', verbose_name='persona file')),
