@@ -34,6 +34,21 @@ SECRETS = [
     ("口令为“{}”", "open sesame"),
     ("接口密钥：{}", "a8f3k2m9x7"),
     ("token是{}，有效期一天", "a8f3k2m9x7"),
+    ("密码默认是{}", "Password@123"),
+    ("**密码**（测试环境）：{}", "Abc12345"),
+    ("邮箱授权码是 {}", "abcdwxyzqrstuvmn"),
+    ("高德的key：{}", "4f9a8b7c6d5e4f3a2b1c0d9e8f7a6b5c"),
+    ("MEMORYHUB_LLM_KEY={}", "4f9a8b7c6d5e4f3a.AbCdEf123456"),
+    ("DB_PASSWORD={}", "Abc123,xyz789"),
+    ("connect(password={},user=x)", "Abc12345"),
+    ("  POSTGRES_PASSWORD: {}  # prod", "correct_horse"),
+    ("root:{}@tcp(127.0.0.1:3306)/shop", "Abc12345"),
+    ("CREATE USER app IDENTIFIED BY '{}';", "Abc12345"),
+    ("<password>{}</password>", "Abc12345"),
+    ('{{\\"password\\": \\"{}\\"}}', "Tr0ub4dor"),
+    ("os.environ['API_KEY'] = '{}'", "abcd1234efgh"),
+    ("docker login -u bob -p {}", "Abc12345"),
+    ("https://hooks.slack.com/services/{}", "T000/B000/abcDEF123456"),
 ]
 
 HARMLESS = [
@@ -60,4 +75,11 @@ HARMLESS = [
     "The file starts with -----BEGIN RSA PRIVATE KEY----- and must stay out of git.",
     "Order 4111111111111112 at 1767225600000; call 13800138000",
     "PWD=/home/dev/shop",
+    "OpenAI(api_key=api_key), connect(password=db_password), pad_token=eos_token, render_pass=shadow",
+    "password: SecretStr",
+    "mysql -h db -P3306 -uroot -p",
+    "pk_order_items_2024_archive is the key; see branch sk-1234-fix-login-redirect",
+    "SSH密钥是id_ed25519，密码放1Password，令牌15min过期",
+    "Forgot password issue#1234 is fixed",
+    "cache key: 3f786850e387550fdab836ed7e6dc881de23001b",
 ]
