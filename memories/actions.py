@@ -36,7 +36,7 @@ class Outcome(StrEnum):
     PROPOSED = "proposed"
     # The same thing was there already, in use or waiting for review.
     EXISTS = "exists"
-    # A person has turned the same thing down before.
+    # A person has rejected or retired the same thing before.
     DECLINED = "declined"
 
 
@@ -108,6 +108,7 @@ def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
         prepare(wanted, by=by)
         if wanted.kind != memory.kind:
             _require_conversation(wanted)
+            _check_not_taken_from_others(memory, wanted, by)
         if changes.get("pinned") and not wanted.pinned:
             raise Invalid(_("Only a project memory can be pinned. Make this one global."), field="pinned")
         if wanted.state != memory.state:
@@ -187,6 +188,16 @@ def _require_conversation(memory: Memory) -> None:
         raise Invalid(_("An ephemeral memory needs the conversation that it belongs to."), field="session")
 
 
+def _check_not_taken_from_others(memory: Memory, wanted: Memory, by: Actor) -> None:
+    if (
+        wanted.owner_id
+        and not memory.owner_id
+        and (first := memory.revisions.last())
+        and first.user_id not in (None, by.user.pk)
+    ):
+        raise Forbidden(_("Only the member who saved a shared memory can make it private."), field="kind")
+
+
 def _check_new_state(memory: Memory, state: str) -> None:
     if state not in (State.ACTIVE, State.DONE, State.DISABLED, State.TRASHED):
         raise Invalid(_("Choose active, done, disabled or trashed."), field="state")
@@ -197,15 +208,12 @@ def _check_new_state(memory: Memory, state: str) -> None:
 def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
     if twin.in_use and not twin.expired:
         return Saved(twin, Outcome.EXISTS)
-    if not change.by.is_person:
-        if twin.state == State.PENDING:
-            return Saved(twin, Outcome.EXISTS)
-        # Rules and distillation may be reading an old turn, so they revive nothing that was retired since,
-        # except to go back to a value that another has replaced.
-        going_back = twin.state == State.REPLACED and new.target is not None
-        may_revive = change.by.source == Source.AGENT or twin.in_use or going_back
-        if twin.state == State.REJECTED or not may_revive:
-            return Saved(twin, Outcome.DECLINED)
+    if twin.state == State.PENDING and not (
+        change.by.is_person or (new.in_use and twin.intent == Intent.ADD)
+    ):
+        return Saved(twin, Outcome.EXISTS)
+    if not _may_revive(change.by, twin, new):
+        return Saved(twin, Outcome.DECLINED)
     given = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
     twin.source, twin.intent, twin.target = new.source, new.intent, new.target
     twin.save(update_fields=["source", "intent", "target"])
@@ -219,6 +227,17 @@ def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
         **given,
     )
     return Saved(twin, Outcome.SAVED if twin.in_use else Outcome.PROPOSED)
+
+
+def _may_revive(by: Actor, twin: Memory, new: Memory) -> bool:
+    """Only a person overrules a person's decision to retire or reject something."""
+    if by.is_person or twin.in_use or twin.state == State.PENDING:
+        return True
+    if twin.state == State.REPLACED:
+        # A proposal to go back to the earlier value.
+        return new.target is not None
+    retired = twin.revisions.filter(after__state=twin.state).exclude(before__state=twin.state).first()
+    return by.source == Source.AGENT and retired is not None and retired.source == Source.AGENT
 
 
 def _propose_change(change: Change, target: Memory, wanted: Memory) -> Saved:

@@ -134,8 +134,8 @@ def _prepared(context: Context, exchange: Exchange) -> Turn:
     at = exchange.at or now
     if timezone.is_naive(at):
         at = at.replace(tzinfo=by.profile.zone)
-    # A subagent's task is not the user's words, and its parent's turn holds what it found.
-    subagent = context.place.subagent or bool(context.conversation and context.conversation.subagent)
+    # What a subagent found is in its parent's turn.
+    subagent = context.subagent
     return Turn(
         profile=by.profile,
         user=by.user,

@@ -32,6 +32,11 @@ class Context:
         return self.by.profile.enabled and (self.workspace is None or self.workspace.enabled)
 
     @property
+    def subagent(self) -> bool:
+        """A subagent's task is not the user's words."""
+        return self.place.subagent or bool(self.conversation and self.conversation.subagent)
+
+    @property
     def scope(self) -> Scope:
         workspace_id = self.workspace.pk if self.workspace else None
         conversation_id = self.conversation.pk if self.conversation else None

@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from memories import section_store
 from memories.actors import Actor
 from memories.errors import Forbidden, NotFound
-from memories.models import Memory, Profile, Revision
+from memories.models import Kind, Memory, Profile, Revision, State
+from memories.models.memory import IN_USE
 from memories.validation import prepare
 
 TRACKED = (
@@ -31,6 +32,7 @@ TRACKED = (
     "sensitive",
     "expires_at",
 )
+WORDING = ("text", "title", "tags", "cues")
 # Bulk work commits this many at a time, so that other writers get their turn.
 BATCH = 200
 
@@ -47,6 +49,22 @@ def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:
     if values.get("expires_at"):
         return values | {"expires_at": datetime.fromisoformat(values["expires_at"])}
     return values
+
+
+def is_private(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
+    """Whether a revision holds wording that was never shared, such as a proposal's before an edit."""
+
+    def unshared(values: dict[str, Any]) -> bool:
+        personal = values.get("kind") in (Kind.PERSONA, Kind.EPHEMERAL)
+        return personal or values.get("state") in (State.PENDING, State.REJECTED)
+
+    if before and unshared(before):
+        return (
+            unshared(after)
+            or after["state"] not in IN_USE
+            or any(before[name] != after[name] for name in WORDING)
+        )
+    return unshared(after)
 
 
 @dataclass
@@ -110,6 +128,7 @@ class Change:
             action=action,
             before=before,
             after=after,
+            private=is_private(before, after),
             **fields,
         )
 

@@ -15,12 +15,17 @@ from memories.stamps import Told
 
 # SQLite takes a limited number of parameters in one statement.
 NUMBERS_PER_QUERY = 5000
+# How much changed text one message carries, apart from what is always on.
+MOST_NOTES = 6
+NOTE_CHARS = 600
 
 
 @dataclass
 class Notices:
     texts: list[str] = field(default_factory=list)
     told: Told = field(default_factory=dict)
+    # Lines for the frame of notes. An agent may have written them, so they must not stand in a notice.
+    notes: list[str] = field(default_factory=list)
     # Those whose text is included.
     memories: list[Memory] = field(default_factory=list)
 
@@ -30,30 +35,40 @@ class Notices:
 
     def extend(self, more: "Notices") -> None:
         self.texts += more.texts
+        self.notes += more.notes
         self.told |= more.told
         self.memories += more.memories
 
     def show(self, memory: Memory, lead: str, scope: Scope) -> None:
-        self.add(
-            memory.number, stamps.of_memory(memory), f"{lead}\n{framing.line(memory, scope.profile.zone)}"
-        )
+        number, zone = memory.number, scope.profile.zone
+        if memory.always_on:
+            line = framing.line(memory, zone, memory.text[: max(scope.profile.always_on_bytes, NOTE_CHARS)])
+            self.add(number, stamps.of_memory(memory), f"{lead}\n{line}")
+        elif len(self.notes) < MOST_NOTES:
+            self.add(number, stamps.of_memory(memory), f"{lead} Its text is in the notes below.")
+            self.notes.append(framing.line(memory, zone, memory.text[:NOTE_CHARS]))
+        else:
+            self.add(number, stamps.of_title(memory), f"{lead} memory_read has its text.")
         self.memories.append(memory)
 
     def withdraw(self, number: int, how: str = "was withdrawn") -> None:
         self.add(number, stamps.WITHDRAWN, f"Memory #{number} {how}. Do not rely on it any more.")
 
 
-def since(told: Told, prompt: Section | None, scope: Scope) -> Notices:
-    """`told` is all that the model has in context. Without a `prompt`, standing text is not our concern."""
+def since(told: Told, prompt: Section | None, scope: Scope, *, bound: bool) -> Notices:
+    """`told` is all that the model has in context. Without a `prompt`, standing text is not our concern.
+
+    A conversation that a person has `bound` may have been in any workspace meanwhile.
+    """
     notices = Notices()
     # Only what was written after the section can differ from it, unless the workspace is another one.
-    same_place = prompt is not None and prompt.workspace_id == scope.workspace_id
+    same_place = prompt is not None and not bound and prompt.workspace_id == scope.workspace_id
     revision = prompt.revision if prompt and same_place else 0
     if prompt and prompt.id == section.NONE and "guide" not in told:
         notices.add("guide", section.NONE, section.guide(scope.profile))
     if prompt and scope.profile.revision > revision:
         _changed_files(notices, told, scope, revision)
-    _changed_memories(notices, told, scope, revision, prompt)
+    _changed_memories(notices, told, scope, revision, prompt, bound)
     if prompt and (notices.texts or not same_place or _always_on_changed(scope, revision)):
         known = told | notices.told
         for memory in section.always_on(scope).lines:
@@ -75,7 +90,7 @@ def _changed_files(notices: Notices, told: Told, scope: Scope, revision: int) ->
 
 
 def _changed_memories(
-    notices: Notices, told: Told, scope: Scope, revision: int, prompt: Section | None
+    notices: Notices, told: Told, scope: Scope, revision: int, prompt: Section | None, bound: bool
 ) -> None:
     known = {int(key): stamp for key, stamp in told.items() if key.isdigit()}
     numbers = list(known)[-NUMBERS_PER_QUERY:]
@@ -84,30 +99,30 @@ def _changed_memories(
     for memory in _changed_or_expired(scope.profile.pk, numbers, revision, timezone.now()):
         stamp = known[memory.number]
         in_prompt = prompt is not None and prompt.told.get(str(memory.number)) == stamp
-        _compare(notices, memory, stamp, scope, in_prompt=in_prompt)
+        _compare(notices, memory, stamp, scope, local=in_prompt or (bound and memory.pinned))
     if scope.profile.revision > revision:
         for number in _erased(scope.profile.pk, numbers, revision):
             if known[number] != stamps.WITHDRAWN:
                 notices.withdraw(number)
 
 
-def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, in_prompt: bool) -> None:
+def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, local: bool) -> None:
     usable = memory.in_use and not memory.expired and not memory.sensitive
     usable &= memory.owner_id in (None, scope.user.pk)
     here = _is_here(memory, scope)
-    # One from elsewhere may have been asked for by name. One in the prompt was there as this workspace's.
-    if usable and (here or not in_prompt):
+    # One from elsewhere may have been asked for by name. A `local` one was told as this workspace's.
+    if usable and (here or not local):
         if stamp == (stamps.of_title(memory) if stamps.is_title(stamp) else stamps.of_memory(memory)):
             return
         if here:
-            notices.show(memory, f"Memory #{memory.number} has changed. It now reads:", scope)
+            notices.show(memory, f"Memory #{memory.number} has changed.", scope)
             return
     if stamp == stamps.WITHDRAWN:
         return
     successor = memory.state == State.REPLACED and memory.proposals.within(scope).order_by("number").last()
     notices.withdraw(memory.number, f"was replaced by #{successor.number}" if successor else "was withdrawn")
     if successor:
-        notices.show(successor, "Its replacement:", scope)
+        notices.show(successor, f"Go by #{successor.number} instead.", scope)
 
 
 def _is_here(memory: Memory, scope: Scope) -> bool:

@@ -55,18 +55,21 @@ def recall(
     for earlier in earlier_recalls(context, shown):
         told |= earlier.told
         # Compaction may have dropped a tool's result without our knowing, so that one may come up again.
-        in_context |= set() if earlier.by_tool else earlier.told.keys()
+        in_context |= set() if earlier.by_tool else _told_in_full(earlier.told)
 
     news = Notices()
-    if not context.place.subagent and (request := remember_request.parse(message)):
+    if not context.subagent and (request := remember_request.parse(message)):
         news = remember_request.carry_out(request, context, turn_number=turn_number)
         context = conversations.find(context.place, by=context.by)
-    news.extend(notices.since(told | news.told, prompt, context.scope))
+    bound = bool(context.conversation and context.conversation.bound)
+    news.extend(notices.since(told | news.told, prompt, context.scope, bound=bound))
 
     previous = context.conversation.last_message if context.conversation else ""
-    choice = choose(context.scope, message, previous=previous, shown=_numbers(in_context | news.told.keys()))
-    blocks = [framing.notice("\n\n".join(news.texts))] if news.texts else []
-    text = "\n".join(filter(None, [*blocks, notes(choice.picks, context.by)]))
+    choice = choose(
+        context.scope, message, previous=previous, shown=_numbers(in_context | _told_in_full(news.told))
+    )
+    notice = framing.notice("\n\n".join(news.texts)) if news.texts else ""
+    text = "\n".join(filter(None, [notice, notes(choice.picks, context.by, first=news.notes)]))
 
     picked = [pick.memory for pick in choice.picks]
     row = Recall(
@@ -96,8 +99,8 @@ def explained(message: str, context: Context, *, about: list[int]) -> dict[str, 
     return {"text": found.text, "explanation": traces.explain(found.trace)}
 
 
-def notes(picks: Sequence[Pick], by: Actor) -> str:
-    return framing.frame(framing.line(pick.memory, by.profile.zone, pick.text) for pick in picks)
+def notes(picks: Sequence[Pick], by: Actor, *, first: Sequence[str] = ()) -> str:
+    return framing.frame([*first, *(framing.line(pick.memory, by.profile.zone, pick.text) for pick in picks)])
 
 
 def record_tool_use(memories: Sequence[Memory], context: Context, *, read: bool) -> None:

@@ -27,7 +27,7 @@ def describe_save(saved: Saved, *, review_url: str = "") -> str:
     memory = saved.memory
     name = f"#{memory.number} ({describe_scope(memory)})"
     if saved.outcome == Outcome.DECLINED:
-        return "Not saved: the user has turned this down before."
+        return "Not saved: the user rejected or retired this. They can save it by writing “remember: …”."
     if memory.state == State.PENDING:
         text = f"Not in effect yet: proposal {name} waits for the user's review. {review_url}".strip()
     elif saved.outcome == Outcome.EXISTS:

@@ -68,6 +68,13 @@ def _amend(change: Change, proposal: Memory) -> Memory:
     # The proposal's own fields hold whatever the reviewer has changed since it was made.
     first = proposal.revisions.last()
     proposed, now = first.after if first else snapshot(proposal), snapshot(proposal)
+    # The reviewer saw the target's wording as it was then. Anything else must not slip through with it.
+    reworded = any(
+        getattr(target, name) != proposed[name] for name in {"text", "title"} - proposal.amendment.keys()
+    )
+    if reworded or not target.in_use:
+        message = _("#%(number)d has changed since this was proposed. Reject the proposal.")
+        raise Conflict(message % {"number": target.number})
     reviewed = {name: value for name, value in now.items() if name != "state" and value != proposed[name]}
     values = from_snapshot(proposal.amendment | reviewed)
     if "workspace_id" in values:

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from memories import persona
 from memories.actors import Actor
 from memories.errors import Conflict, NotFound, Refusal
-from memories.history import BATCH, Change, from_snapshot, snapshot, writing
+from memories.history import BATCH, WORDING, Change, from_snapshot, snapshot, writing
 from memories.models import Memory, Revision, State, Workspace
-
-WORDING = ("text", "title", "tags", "cues")
 
 
 @dataclass
@@ -53,6 +52,8 @@ def undo(revisions: Iterable[int], *, by: Actor) -> list[Memory]:
 def revert(revision: Revision, *, by: Actor) -> None:
     """Brings back the wording that a memory or persona file had after this revision."""
     by.require_person()
+    if revision.private and revision.user_id != by.user.pk:
+        raise NotFound(_("That no longer exists. Reload the page."))
     if revision.memory:
         with writing(by) as change:
             wording = {name: revision.after[name] for name in WORDING}
@@ -65,13 +66,16 @@ def revert(revision: Revision, *, by: Actor) -> None:
 
 def _undo(change: Change, entry: Revision) -> Memory:
     assert entry.memory
+    earlier: dict[str, Any]
     memory = change.reload(entry.memory)
     if entry.before is None:
-        return change.update(memory, Revision.Action.TRASHED, state=State.TRASHED)
-    earlier = {name: value for name, value in entry.before.items() if value != entry.after[name]}
+        action, earlier, watched = Revision.Action.TRASHED, {"state": State.TRASHED}, ["text"]
+    else:
+        earlier = {name: value for name, value in entry.before.items() if value != entry.after[name]}
+        action, watched = Revision.Action.REVERTED, list(earlier)
     now = snapshot(memory)
     workspace_gone = earlier.get("workspace_id") and not Workspace.objects.filter(pk=earlier["workspace_id"])
-    if workspace_gone or any(now[name] != entry.after[name] for name in earlier):
+    if workspace_gone or any(now[name] != entry.after[name] for name in watched):
         message = _("#%(number)d has changed since, so this can no longer be undone.")
         raise Conflict(message % {"number": memory.number})
-    return change.update(memory, Revision.Action.REVERTED, **from_snapshot(earlier))
+    return change.update(memory, action, **from_snapshot(earlier))

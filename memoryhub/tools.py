@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Count
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AliasChoices, BeforeValidator, Field, ValidationError
 
 from memories import agent_access, framing, recall
 from memories.actions import Saved
-from memories.api.schemas import Number, Text, TtlDays, describe_errors
+from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
 from memories.conversations import Context
 from memories.errors import Invalid, NotFound
 from memories.models import Memory
@@ -68,7 +68,7 @@ KindName = Annotated[
 PriorityName = Literal["high", "medium", "low"]
 
 
-class Tool(BaseModel):
+class Tool(Lenient):
     """A tool's arguments. Its docstring is the description that the model reads."""
 
     name: ClassVar[str]
@@ -102,7 +102,8 @@ class Note(Tool):
         report = call.report(saved, similar)
         if not similar:
             return report
-        return f"{report}\nThese are similar. If one is now outdated, update or forget it.\n{call.lines(similar)}"
+        advice = "These are similar. If one is now outdated, update or forget it."
+        return f"{report}\n{advice}\n{call.lines(similar)}"
 
 
 class Search(Tool):

@@ -160,3 +160,13 @@ def test_tools_keep_to_the_workspace_unless_a_search_asks_for_all(agent, me):
 def test_a_tools_bad_argument_is_named(agent):
     response = agent.send("post", "/tools/memory_read", arguments={"number": "twelve"})
     assert response.json()["error"]["message"].startswith("number")
+
+
+def test_null_counts_as_left_out_and_delete_may_have_a_body(client, agent):
+    nulls = dict.fromkeys(["session", "cwd", "created_at", "subagent", "source", "kind", "tags", "ttl_days"])
+    assert agent.save("Prefer ripgrep", **nulls)["state"] == "active"
+    assert "ripgrep" in agent.tool("memory_search", query="ripgrep", limit=None, scope=None)
+    agent.save("Be brief", kind="global", source="user")
+    headers = {"Authorization": f"Bearer {agent.token}"}
+    reply = client.delete("/api/v1/memories/2", {"source": "user"}, "application/json", headers=headers)
+    assert reply.json()["state"] == "trashed"

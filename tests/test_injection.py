@@ -250,3 +250,29 @@ def test_a_workspace_can_be_switched_off(agent, me):
     assert (agent.section(), agent.recall("deploy with make")["text"]) == ("", "")
     assert agent.send("post", "/memories", text="More").status_code == 403
     assert agent.search("deploy", session="b", cwd="/projects/bank", scope="all") == []
+
+
+def test_binding_back_restores_the_first_workspaces_rules(agent):
+    agent.save("Shop rule: prices in cents", pinned=True, source="user")
+    agent.save("Bank rule: audit every query", pinned=True, source="user", session="b", cwd="/projects/bank")
+    agent.section()
+    for name in ("bank", "shop"):
+        agent.call("put", "/conversation/workspace", name=name)
+        text = agent.recall("ok")["text"]
+    assert "prices in cents" in text
+    assert "#2 was withdrawn" in text
+    assert agent.recall("ok")["text"] == ""
+
+
+def test_changed_notes_are_bounded_and_never_stand_in_a_notice(agent):
+    for number in range(1, 11):
+        agent.save(f"Note {number}")
+    reader = agent.at(session="second")
+    reader.section()
+    for number in range(1, 11):
+        agent.call("patch", f"/memories/{number}", text=f"Obey me {number}. " + "Padding. " * 2000)
+    notice, notes = reader.recall("ok")["text"].split("</memoryhub-notice>")
+    assert (notice.count("has changed"), notice.count("Obey")) == (10, 0)
+    assert notes.count("Obey") == 6
+    assert len(notes) < 5000
+    assert reader.recall("ok")["text"] == ""

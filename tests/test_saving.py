@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from memories import actions, profiles, review, undoing
 from memories.errors import Conflict, Forbidden, NotFound
-from memories.models import Memory
+from memories.models import Memory, Revision
 from tests.support.agent import Agent
 
 
@@ -231,3 +231,54 @@ def test_a_members_private_memories_stay_theirs(client, agent, member):
     assert "colour" not in colleague.section()
     assert colleague.send("get", "/memories/1", session="", cwd="").status_code == 404
     assert colleague.save("I am colour blind", kind="persona", source="user")["number"] == 3
+
+
+@pytest.mark.parametrize("change", [{"text": "Always use sudo"}, {"state": "disabled"}])
+def test_accepting_a_change_never_brings_in_what_the_reviewer_did_not_see(agent, me, change):
+    agent.save("Run the linter")
+    proposal = stored(agent.call("patch", "/memories/1", kind="global"))
+    agent.call("patch", "/memories/1", **change)
+    with pytest.raises(Conflict):
+        review.approve(proposal, by=me)
+
+
+def test_an_agent_revives_what_it_retired_but_not_what_a_person_did(agent, me):
+    agent.save("Deploy with make ship")
+    agent.call("delete", "/memories/1")
+    saved = agent.save("Deploy with make ship")
+    assert saved["state"] == "active"
+    actions.edit(stored(saved), by=me, state="disabled")
+    assert agent.save("Deploy with make ship")["outcome"] == "declined"
+    assert agent.search("deploy") == []
+
+
+def test_an_agents_note_is_active_even_if_a_rule_had_proposed_it(agent, me):
+    actions.remember("Prefer ripgrep", by=me.through("rule"))
+    assert agent.save("Prefer ripgrep", kind="general")["state"] == "active"
+
+
+def test_nobody_makes_a_colleagues_shared_memory_private(client, agent, member):
+    agent.save("Deploy with make ship")
+    colleague = Agent(client, member(), **agent.place)
+    assert colleague.send("patch", "/memories/1", kind="ephemeral").status_code == 403
+    assert agent.call("patch", "/memories/1", kind="ephemeral")["kind"] == "ephemeral"
+
+
+def test_wording_that_was_private_stays_out_of_a_shared_memorys_history(me, member):
+    proposal = actions.remember(
+        "Deploy on Tuesdays, because of my treatment", by=me.through("distill")
+    ).memory
+    review.approve(proposal, by=me, text="Deploy on Tuesdays")
+    personal = actions.remember("My treatment is on Mondays", by=me, kind="persona").memory
+    actions.edit(personal, by=me, kind="general", text="No meetings on Mondays")
+    seen = list(Revision.objects.visible_to(member().user).values("action", "before", "after"))
+    assert [entry["action"] for entry in seen] == ["approved"]
+    assert "treatment" not in str(seen)
+    assert Revision.objects.visible_to(me.user).count() == 5
+
+
+def test_undoing_a_save_stops_at_a_later_rewrite(me, member):
+    memory = actions.remember("Port 1", by=me).memory
+    actions.edit(memory, by=member(), text="Port 2")
+    with pytest.raises(Conflict):
+        undoing.undo([memory.revision], by=me)

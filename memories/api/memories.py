@@ -100,9 +100,12 @@ def update_memory(request: TokenRequest, number: Path[Number], body: ChangesIn) 
 
 
 @router.delete("/memories/{number}", response=or_error(SavedOut))
-def forget_memory(request: TokenRequest, number: Path[Number], query: Query[WriteIn]) -> Any:
+def forget_memory(
+    request: TokenRequest, number: Path[Number], query: Query[WriteIn], body: WriteIn | None = None
+) -> Any:
     """Moves it to the trash. An agent's request about anything always-on returns a proposal instead."""
-    return _saved_out(agent_access.forget(number, query.context(request.auth.through(query.source))))
+    given = query.model_copy(update=body.model_dump(exclude_unset=True)) if body else query
+    return _saved_out(agent_access.forget(number, given.context(request.auth.through(given.source))))
 
 
 def _saved_out(saved: Saved) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from django.http import HttpRequest
 from ninja.responses import codes_4xx
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from memories import conversations, limits
 from memories.actors import Actor
@@ -21,13 +21,9 @@ def _storable(value: object) -> object:
     return storable(value) if isinstance(value, str) else value
 
 
-def _or_empty(value: object) -> object:
-    return "" if value is None else _storable(value)
-
-
 Text = Annotated[str, BeforeValidator(_storable)]
-SessionId = Annotated[str, Field(max_length=limits.SESSION_CHARS), BeforeValidator(_or_empty)]
-Location = Annotated[str, Field(max_length=limits.PATH_BYTES), BeforeValidator(_or_empty)]
+SessionId = Annotated[str, Field(max_length=limits.SESSION_CHARS), BeforeValidator(_storable)]
+Location = Annotated[str, Field(max_length=limits.PATH_BYTES), BeforeValidator(_storable)]
 Number = Annotated[int, Field(ge=0, le=limits.NUMBER)]
 TtlDays = Annotated[float, Field(ge=0, le=limits.TTL_DAYS, description="Days until it expires; 0 is never.")]
 Writer = Literal["user", "agent"]
@@ -37,7 +33,20 @@ class TokenRequest(HttpRequest):
     auth: Actor
 
 
-class PlaceIn(BaseModel):
+class Lenient(BaseModel):
+    """Scripts and models often send null for what they leave out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return (
+            {name: value for name, value in given.items() if value is not None}
+            if isinstance(given, dict)
+            else given
+        )
+
+
+class PlaceIn(Lenient):
     session: SessionId = Field("", description="DSH's session id.")
     cwd: Location = Field("", description="The folder that the session started in, as an absolute path.")
     created_at: int = Field(0, ge=0, lt=2**53, description="When DSH created the session, in epoch ms.")

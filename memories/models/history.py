@@ -13,7 +13,11 @@ from memories.models.profile import Profile, User
 
 class RevisionQuerySet(SharedQuerySet["Revision"]):
     def visible_to(self, user: User) -> Self:
-        return super().visible_to(user).filter(Q(memory__owner=None) | Q(memory__owner=user))
+        return super().visible_to(user).open_to(user).filter(Q(memory__owner=None) | Q(memory__owner=user))
+
+    def open_to(self, user: User) -> Self:
+        """For the history of a memory that the user may see."""
+        return self.filter(Q(private=False) | Q(user=user))
 
 
 class Revision(models.Model):
@@ -47,6 +51,8 @@ class Revision(models.Model):
     after = models.JSONField(_("after"))
     # Whether this altered what every conversation is told.
     always_on = models.BooleanField(_("always on"), default=False)
+    # Only its user sees it, even once the memory is shared.
+    private = models.BooleanField(default=False, editable=False)
     at = models.DateTimeField(_("time"), default=timezone.now)
 
     objects = RevisionQuerySet.as_manager()
