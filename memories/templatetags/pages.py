@@ -16,7 +16,7 @@ from django.utils.translation import ngettext
 from memories import diffing
 from memories.text import estimate_tokens
 from memories.views import base
-from memories.views.paging import MOST_COUNTED
+from memories.views.paging import MOST_COUNTED, count_of
 
 register = template.Library()
 register.filter("tokens", estimate_tokens)
@@ -44,7 +44,7 @@ def nav_link(context: template.RequestContext, name: str, label: str, symbol: st
 @register.simple_tag(takes_context=True)
 def queue_count(context: template.RequestContext) -> int:
     by = context["request"].by
-    return int(by.profile.memories.open_to(by.user).pending().count())
+    return count_of(by.profile.memories.open_to(by.user).pending())
 
 
 @register.simple_tag
