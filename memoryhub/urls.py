@@ -1,11 +1,11 @@
 from django.contrib import admin
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.i18n import set_language
 
 from memoryhub.api import api, unknown_route
 from memoryhub.views import access, overview, profiles, runs, settings
 
-profile_pages = [
+profile_pages: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
     path("steps/", overview.watch_steps, name="steps"),
     path("switch/", overview.switch, name="switch"),
