@@ -19,7 +19,7 @@ from tests.support.agent import Agent
 
 PRIVATE = {
     f"private{word}"
-    for word in ("persona", "ephemeral", "proposal", "turn", "quote", "message", "job", "draft")
+    for word in ("persona", "ephemeral", "proposal", "turn", "quote", "message", "job", "draft", "wording")
 }
 SHARED = {"sharedfact", "sharedrule", "sharedproject"}
 SHARED_TABLES = ("Memory", "Revision", "PersonaFile", "Tombstone", "WorkspaceKey", "Workspace")
@@ -68,7 +68,8 @@ def seeded(client, me):
         draft="privatedraft",
         text="privatedraft",
     )
-    actions.edit(fact, by=me, priority="high")
+    actions.edit(fact, by=me, kind="persona", text="deploy privatewording")
+    actions.edit(fact, by=me, kind="project", workspace=fact.workspace, text=fact.text)
     ours = [model for model in apps.get_models() if model._meta.app_label in ("memories", "refine")]
     return {model: list(model._base_manager.values_list("pk", flat=True)) for model in ours}
 

@@ -134,3 +134,23 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(hub):
 
     web.rlimit(psutil.RLIMIT_FSIZE, usual)
     assert hub.call("POST", "/memories", text="Saved once there is room")["number"] == 2
+
+
+def test_a_pasted_credential_reaches_no_file_export_or_model(make_hub):
+    secrets = ["Tr0ub4dor-horse", "MIIBVwIBADANBgkqhkiG9w0BAQEFAASC"]
+    pasted = f"use postgres://app:{secrets[0]}@db/shop and\n-----BEGIN PRIVATE KEY-----\n{secrets[1]}\n"
+    place = {"session": "s", "cwd": "/projects/shop"}
+    with ChatModel() as model:
+        model.proposes()
+        hub = make_hub(env=model.env).start()
+        hub.call("POST", "/recall", message=f"remember: {pasted}", **place)
+        hub.call("POST", "/turns", turn=1, messages=[{"role": "user", "text": pasted}], **place)
+        hub.call("POST", "/memories", text=f"Again: {pasted}", title=pasted, cues=[pasted], **place)
+        hub.call("GET", "/memories", q=pasted, **place)
+        assert hub.send("POST", "/memories", text=pasted, kind=pasted).status_code == 422
+        hub.run("distill")
+    seen = [hub.run("export").encode(), str(model.requests).encode(), hub.output.read_bytes()]
+    assert all(b"postgres://app:[masked password]@db/shop" in text for text in seen[:2])
+    hub.kill()
+    seen += [file.read_bytes() for file in hub.home.rglob("*") if file.is_file()]
+    assert [secret for secret in secrets for text in seen if secret.encode() in text] == []

@@ -130,7 +130,7 @@ class _Export:
         turn = {"conversation": F("turn__conversation"), "turn_number": F("turn__number")}
         dismissals = Dismissal.objects.filter(memory__in=memories, user=self.by.user).order_by("pk")
         parts: dict[str, Iterable[Any]] = {
-            "history": _history(Revision.objects.filter(memory__in=memories), "memory"),
+            "history": _history(Revision.objects.filter(memory__in=memories).open_to(self.by.user), "memory"),
             "evidence": quotes.values("memory", "quote", "role", "said_at", **turn),
             "dismissals": dismissals.values("memory", "message", "at"),
         }

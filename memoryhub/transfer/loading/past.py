@@ -6,6 +6,7 @@ from typing import Any
 
 from memories import limits
 from memories.actors import Actor
+from memories.history import is_private
 from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
 from memoryhub.transfer.loading.places import Places
@@ -25,15 +26,18 @@ class Past:
     def revision(
         self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any
     ) -> Revision:
+        before, after = entry.before and snapshot(entry.before), snapshot(entry.after)
+        private = is_private(before, after)
         return Revision(
             profile_id=self.by.profile.pk,
-            user_id=self.authors.get(entry.author),
+            user_id=self.by.user.pk if private else self.authors.get(entry.author),
             action=entry.action.value,
             source=entry.source.value,
             always_on=entry.always_on,
             at=entry.at,
-            before=entry.before and snapshot(entry.before),
-            after=snapshot(entry.after),
+            before=before,
+            after=after,
+            private=private,
             **subject,
         )
 
