@@ -17,6 +17,8 @@ from memories.reports import describe_save
 
 # How much of each memory a list shows. memory_read gives the rest.
 LISTED_CHARS = 400
+# Definitions go with every request, so nothing in them is said twice.
+AS_FOR_NOTE = "As for memory_note."
 
 
 @dataclass(frozen=True)
@@ -149,10 +151,10 @@ class Update(Tool):
     name = "memory_update"
     number: MemoryNumber
     text: Text | None = Field(None, validation_alias=AliasChoices("text", "content"))
-    kind: KindName | None = None
+    kind: KindName | None = Field(None, description=AS_FOR_NOTE)
     title: Text | None = None
-    tags: Tags | None = None
-    cues: Cues | None = None
+    tags: Tags | None = Field(None, description=AS_FOR_NOTE)
+    cues: Cues | None = Field(None, description=AS_FOR_NOTE)
     priority: PriorityName | None = None
     ttl_days: TtlDays | None = None
     state: Literal["active", "done", "disabled"] | None = Field(
