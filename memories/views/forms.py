@@ -78,7 +78,7 @@ class MemoryForm(forms.Form):
             set_choices(self, "kind", [choice for choice in Kind.choices if choice[0] != Kind.EPHEMERAL])
         set_choices(self, "workspace", [("", "–"), *workspace_choices(by)])
         if memory:
-            self.initial = _as_opened(memory, numbers_in([self.data.get("revision", "")]))
+            self.initial = _as_opened(memory, by, numbers_in([self.data.get("revision", "")]))
 
     def clean_expires_at(self) -> datetime | None:
         day = self.cleaned_data["expires_at"]
@@ -102,9 +102,11 @@ def set_choices(form: forms.Form, name: str, choices: list[Any]) -> None:
     field.choices = choices
 
 
-def _as_opened(memory: Memory, revision: list[int]) -> dict[str, Any]:
+def _as_opened(memory: Memory, by: Actor, revision: list[int]) -> dict[str, Any]:
     """The memory's values when its form was opened."""
-    entry = memory.revisions.filter(number__lte=revision[0]).first() if revision else None
+    entry = None
+    if revision and revision[0] != memory.revision:
+        entry = memory.revisions.open_to(by.user).filter(number__lte=revision[0]).first()
     values = from_snapshot(entry.after if entry else snapshot(memory))
     expires = values["expires_at"] and timezone.localdate(values["expires_at"])
     return values | {"workspace": values["workspace_id"], "expires_at": expires, "revision": memory.revision}

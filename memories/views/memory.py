@@ -29,11 +29,12 @@ def detail(request: Request, by: Actor, number: int) -> HttpResponse:
     memory = memory_or_404(by, number)
     quotes = memory.evidence.visible_to(by.user).select_related("turn").defer("turn__text")
     recalls = memory.recalls.visible_to(by.user).defer("trace", "told").order_by("-pk")
+    history = memory.revisions.open_to(by.user).select_related("user")
     prompted = by.user.conversations.filter(section__memories=memory).order_by("-active_at")
     context = {
         "memory": memory,
         "quotes": page_of(request, quotes, PAGE_SIZE, "quotes"),
-        "history": page_of(request, memory.revisions.select_related("user"), PAGE_SIZE, "history"),
+        "history": page_of(request, history, PAGE_SIZE, "history"),
         "recalls": page_of(request, recalls, PAGE_SIZE, "recalls"),
         "prompted": page_of(request, prompted, PAGE_SIZE, "prompts") if memory.always_on else None,
         "successors": memory.proposals.open_to(by.user)
@@ -76,7 +77,7 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
 @profile_page
 @require_POST
 def revert(request: Request, by: Actor, number: int, pk: int) -> HttpResponse:
-    entry = found(memory_or_404(by, number).revisions.all(), pk=pk)
+    entry = found(memory_or_404(by, number).revisions.open_to(by.user), pk=pk)
     with writing(by) as change:
         undoing.revert(entry, by=by)
     notify(

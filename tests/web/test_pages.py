@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, diffing, embedding, profiles
+from memories import actions, diffing, embedding, profiles, review
 from memories.models import Job, Memory, Profile, Recall, State, Token, Turn
 from memoryhub.views.settings import GROUPS
 from refine.spending import midnight
@@ -152,6 +152,16 @@ def test_a_viewer_is_offered_nothing_that_changes_the_profile(client, examples, 
     for name in ("memories", "memory", "duplicates", "workspaces", "review"):
         assert "hx-post" not in client.get(pages(examples)[name], {"compare": ""}).text, name
     assert '<fieldset class="stack" disabled>' in client.get(f"{HOME}settings/").text
+
+
+def test_wording_that_was_never_shared_stays_out_of_other_members_history(web, me, propose, member):
+    review.approve(
+        propose("Deploy on Mondays, as my doctor visit is on Friday"), by=me, text="Deploy on Mondays"
+    )
+    assert "doctor" in web.get(f"{HOME}memories/1/").text
+    web.force_login(member().user, backend="django.contrib.auth.backends.ModelBackend")
+    html = web.get(f"{HOME}memories/1/").text
+    assert "Deploy on Mondays" in html and "doctor" not in html
 
 
 def test_the_settings_page_has_every_setting():
