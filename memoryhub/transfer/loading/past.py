@@ -26,7 +26,7 @@ class Past:
     def revision(
         self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any
     ) -> Revision:
-        before, after = entry.before and snapshot(entry.before), snapshot(entry.after)
+        before, after = snapshot(entry.before) if entry.before else None, snapshot(entry.after)
         private = is_private(before, after)
         return Revision(
             profile_id=self.by.profile.pk,
