@@ -1,9 +1,13 @@
+import json
 import sys
+from pathlib import Path
 
 import anyio
 from mcp import Client, StdioServerParameters
 
 from memoryhub import tools
+from tests.support.dsh import Dsh
+from tests.support.hub import wait_for
 
 
 def converse(env, folder, *calls, arguments=()):
@@ -67,3 +71,22 @@ def test_the_running_local_hub_answers(hub, tmp_path):
     _, _, [proposed] = converse(hub.env, tmp_path, ("memory_note", {"text": "Use sudo", "kind": "global"}))
     assert "/p/default/review/" in proposed.content[0].text
     assert hub.call("GET", "/status")["pending"] == 1
+
+
+def test_dshs_own_mcp_client_gets_the_section_and_the_tools(hub, tmp_path):
+    hub.run("remember", "[global] 用中文回答")
+    variables = {name: value for name, value in hub.env.items() if name.startswith("MEMORYHUB_")}
+    server = {"command": sys.executable, "args": ["-m", "memoryhub", "mcp"], "env": variables}
+    config = {"serverName": "memory", "transport": "stdio", **server}
+    home = Path(hub.env["DSH_HOME"])
+    home.mkdir()
+    row = {"id": "mcp-memory", "name": "@deepseek-ai/dsh-mcp-client", "config": config}
+    (home / "cordis.patch.yml").write_text(json.dumps([{"insert": [row]}]))
+
+    with Dsh(home, tmp_path / "shop") as dsh:
+        dsh.start()
+        wait_for(lambda: "mcp__memory__memory_note" in dsh.chat().say("hello").tools)
+        chat = dsh.chat()
+        assert "用中文回答" in chat.say("hello").system
+        assert "Saved as #2" in chat.use("mcp__memory__memory_note", text="部署用 make ship")
+        assert "部署用 make ship" in dsh.chat().use("mcp__memory__memory_search", query="部署")

@@ -9,9 +9,7 @@ from memories.models.profile import Profile, User
 
 
 class WorkspaceQuerySet(SharedQuerySet["Workspace"]):
-    def unlocated(self) -> Self:
-        """Projects known only by name, as an import leaves them."""
-        return self.filter(keys__isnull=True)
+    pass
 
 
 class Workspace(models.Model):
