@@ -122,6 +122,24 @@ def test_a_subagent_gets_the_rules_but_its_task_is_not_the_users_word(owner, dsh
     ]
 
 
+def test_a_turn_that_a_background_job_starts_gets_no_recall(owner, dsh):
+    owner.remember(STAGING)
+    chat = dsh.chat()
+
+    def reply(request):
+        if "Delegate it." in request:
+            return "Waiting."
+        # The child reports only once its parent's turn is over, so the report starts a turn of its own.
+        wait_for(lambda: chat.events("turn/end"))
+        return ASK_STAGING
+
+    chat.say("Delegate it.", ("subagent", {"description": "child", "prompt": "Look around."}), reply, reply)
+    wait_for(lambda: len(chat.events("turn/end")) == 2)
+    report = dsh.model.requests[-1]
+    assert ASK_STAGING in report.new and STAGING not in report
+    assert STAGING in chat.say(ASK_STAGING).new
+
+
 def test_an_erased_memory_leaves_the_prompt_and_the_disk(owner, dsh):
     owner.remember("Call me Captain Quill", kind="global")
     chat = dsh.chat()
