@@ -6,17 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import product
 
-from refine.checks import clauses, lexicon, runons, sheet
+from rapidfuzz import fuzz
+
+from refine.checks import clauses, runons, sheet
 from refine.checks.clauses import Clause
 from refine.checks.sheet import Line, Section
 from refine.checks.tokens import Kind, Token, folded
 
 # How many of the likeliest matches are scored in full, which keeps the work linear in the draft's length.
 SHORTLIST = 24
-# The share of clauses that have a new word, above which new words are no surprise.
-FREE = 0.4
+# The share of a candidate's words that are its own, above which new words are no surprise.
+FREE = 0.15
 
 
 @dataclass(eq=False)
@@ -55,7 +56,7 @@ class Finder:
                     votes[position] += 1 / len(positions)
         if not votes:
             held = [self.holding[key] for key in sorted(clause.keys) if key in self.holding]
-            return min(held, key=len, default=[])[:SHORTLIST]
+            return min(held, key=len, default=[])[: SHORTLIST // 4]
         enough = max(votes.values()) / 3
         likely = [position for position, vote in votes.items() if vote >= enough]
         return sorted(sorted(likely, key=votes.__getitem__, reverse=True)[:SHORTLIST])
@@ -84,7 +85,6 @@ class Alignment:
         self._align()
         if self._cut_run_ons():
             self._align()
-        self._pair_rewordings()
 
     def _align(self) -> None:
         counts = Counter(key for clause in self.clauses for key in clause.keys)
@@ -118,33 +118,21 @@ class Alignment:
             self.clauses += recut
         return len(self.clauses) > len(before)
 
-    def _pair_rewordings(self) -> None:
-        """Pairs what is left over on both sides by meaning: "be honest" and "stay truthful" share no word."""
-        spare = [part for part in self.parts if not part.carries][:SHORTLIST]
-        unplaced = [clause for clause in self.clauses if not self._derived[clause]][:SHORTLIST]
-        for clause, part in product(unplaced, spare):
-            current = self.matches.get(clause)
-            if part.carries or (current and self.share(clause.keys, self.context(current.clause)) > 0.7):
-                continue
-            theirs = part.clause.keys
-            held = theirs | lexicon.reworded(
-                clause, clause.keys - theirs, [part.clause], theirs - clause.keys
-            )
-            if held != theirs and self.share(clause.keys, held) > 0.7:
-                if current:
-                    current.carries.remove(clause)
-                self.matches[clause], part.source, part.carries = part, clause, [clause]
-                self._derived[clause] = [part]
+    @cached_property
+    def uses(self) -> Counter[str]:
+        return Counter(key for part in self.parts for key in part.clause.keys)
 
     @cached_property
     def rule_keys(self) -> frozenset[str]:
-        return keys_of(part.clause for part in self.parts)
+        return frozenset(self.uses)
 
     @cached_property
     def is_free(self) -> bool:
         """Whether the candidate puts the draft in its own words throughout, instead of keeping the user's."""
-        reworded = [bool(part.clause.keys - self.draft_keys) for part in self.parts if part.carries]
-        return sum(reworded) > max(1, len(reworded) * FREE)
+        new = [part for part in self.parts if part.clause.keys - self.draft_keys]
+        # A line that carries nothing may be made up rather than reworded, so it counts half.
+        reworded = (len({part.line for part in new}) + len({part.line for part in new if part.carries})) / 2
+        return reworded >= 2 and len(self.rule_keys - self.draft_keys) > len(self.rule_keys) * FREE
 
     @cached_property
     def latin_words(self) -> str:
@@ -182,9 +170,10 @@ class Alignment:
         score = shared / self.weight(clause.keys) + shared / self.weight(other.keys)
         around, other_around = self.context(clause), self.context(other)
         score += 1.2 * len(around & other_around) / len(around | other_around)
-        if bool(clause.negations) == bool(other.negations):
-            score += 0.6 if clause.keys == other.keys else 0.05
-        return score
+        if clause.keys == other.keys and bool(clause.negations) == bool(other.negations):
+            score += 0.6
+        # The small words count too: "if you can't run it" is not "unless you ran it".
+        return score + fuzz.ratio(clause.plain, other.plain, processor=str.lower) / 100
 
     def _fit(self, clause: Clause, part: Part) -> float:
         """Between parts that are about as like it, a clause takes the one that was made from it."""
@@ -204,8 +193,11 @@ class Alignment:
         if clause not in self.matches:
             return []
         best = self.matches[clause]
-        found = [best, *self._derived[clause][:SHORTLIST]]
-        return list(dict.fromkeys([*found, *(near for part in found for near in part.neighbours)]))
+        found = [best, *self._derived[clause][: SHORTLIST // 3]]
+        parts = [*found, *(near for part in found for near in part.neighbours)]
+        # A repeated part says nothing more, and would make the work quadratic.
+        firsts = {part.clause.plain: part for part in reversed(parts)}
+        return [firsts[text] for text in dict.fromkeys(part.clause.plain for part in parts)]
 
     def is_displaced(self, value: Token, clause: Clause) -> bool:
         """Whether a value survives in its line, while the part with its clause's words has another."""

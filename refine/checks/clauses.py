@@ -27,7 +27,7 @@ LONGEST_LEAD_IN = 40
 LONGEST_CLAUSE = 400
 # How many clauses to either side belong to a clause's surroundings.
 REACH = 6
-MOST_NEGATIONS = 20
+MOST_NEGATIONS = 10
 
 
 @dataclass(eq=False)
@@ -74,9 +74,13 @@ class Clause:
                 return opposite if any(negation.start < word.start for negation in self.negations) else side
         return None
 
-    @property
+    @cached_property
     def has_alternatives(self) -> bool:
         return bool(re.search(r"\b(?:or|nor)\b|[或、]", self.plain))
+
+    def size(self, keys: frozenset[str]) -> float:
+        """How many words those of its keys make."""
+        return sum({token.key: token.size for token in self.content if token.key in keys}.values())
 
     def governed(self, negation: Token) -> frozenset[str]:
         """What a negation is about: the words after it or, in "Redux is banned", those before."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from memories.ranking.english import stem
-from refine.checks import lexicon
+from refine.checks import asides, lexicon
 from refine.checks.alignment import Alignment, Part, keys_of, sources
 from refine.checks.clauses import Clause
 from refine.checks.problems import Fault, Problem
@@ -18,29 +18,15 @@ CARRIED = 0.5
 GAP = 2
 # What people say about themselves, and their reasons, may stand in the overview instead.
 _BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b|我|因为", re.IGNORECASE)
-_PREAMBLE = re.compile(
-    r"^(?:\w+ )?(?:notes|rules|instructions|guidelines|conventions|preferences) (?:for|on|about|from)\b"
-    r"|^i (?:say|said|know|swear|admit|promise|realise|realize)\b|"
-    r"^(?:(?:some|my|our|a few|house|ground|here are|these are) )+"
-    r"(?:rules|notes|preferences|background|context)\b"
-    r"|^(?:\w+ ){0,3}(?:rules|notes|thoughts|reminders?|points|rant|warning|basics|background|context)$"
-    r"|^.{0,6}(?:[几两三四五][点条]|注意事项|规矩|约定|规范如下)$",
-    re.IGNORECASE,
-)
 _JOINED_BEFORE = re.compile(r"(?:\b(?:and|or) |[和或及、] ?)$")
 _JOINED_AFTER = re.compile(r" (?:and|or) | ?[和或及、]")
 
 
 def _absent(clause: Clause, others: Sequence[Clause], new: frozenset[str]) -> frozenset[str]:
-    """The words of a clause that the others neither hold nor reword. `new` may have replaced them."""
+    """The words of a clause that the others lack. `new` may hold them in another spelling."""
     missing = clause.keys - keys_of(others)
     missing -= {stem(word.written.lower()) for other in others for word in other.forces.values()}
-    missing -= {key for key in missing if any(lexicon.alike(key, other) for other in new)}
-    return missing - lexicon.reworded(clause, missing, others, new) if missing and new else missing
-
-
-def _size(tokens: Iterable[Token], keys: frozenset[str]) -> float:
-    return sum({token.key: token.size for token in tokens if token.key in keys}.values())
+    return frozenset(key for key in missing if not any(lexicon.alike(key, other) for other in new))
 
 
 def _gaps(clause: Clause, missing: frozenset[str]) -> list[list[Token]]:
@@ -56,15 +42,6 @@ def _is_list_item(gap: list[Token], clause: Clause) -> bool:
     is_last = gap[-1] is clause.content[-1] and gap[0] is not clause.content[0]
     before = _JOINED_BEFORE.search(clause.plain, max(0, start - 6), start)
     return bool(_JOINED_AFTER.match(clause.plain, end) or (before and (is_last or "and" not in before[0])))
-
-
-def _is_label(clause: Clause, draft: str) -> bool:
-    """A heading or a lead-in, such as "SQL style:"."""
-    size = _size(clause.content, clause.keys)
-    if clause.forces or size > (6 if _PREAMBLE.search(clause.plain) else 3):
-        return False
-    lead_in = clause is clause.sentence[0] and any(clause.text + colon in draft for colon in ":：")
-    return lead_in or clause.text.startswith(("#", "【", "[")) or bool(_PREAMBLE.search(clause.plain))
 
 
 def _is_borrowed(clause: Clause, part: Part) -> bool:
@@ -90,9 +67,10 @@ def _is_carried(clause: Clause, parts: Sequence[Part], alignment: Alignment) -> 
         return True
     new = keys_of(others) - alignment.draft_keys
     missing = _absent(clause, others, new)
+    merged = clause.around if alignment.is_free else ()
     # New words stand in for missing ones only in a part that no other clause accounts for.
-    own = [part.clause for part in parts if part.source in (clause, None)]
-    replaced = _size((token for other in own for token in other.content), new)
+    own = [part.clause for part in parts if part.source in (clause, None) or part.source in merged]
+    replaced = sum(other.size(new) for other in own)
     kept = 1 - alignment.share(clause.keys, missing)
     if not own:
         return kept > 0.7
@@ -115,12 +93,12 @@ def _is_reworded(clause: Clause, alignment: Alignment) -> bool:
         return False
     replaced = 0.0
     for part in around:
-        size = _size(part.clause.content, new)
+        size = part.clause.size(new)
         # Another clause's part may well gain a verb, or words in place of its own.
         taken = [other for other in part.carries if other is not clause]
         lost = keys_of(taken) - keys_of(others)
-        replaced += max(0, size - 1 - sum(_size(other.content, lost) for other in taken)) if taken else size
-    return bool(replaced) and replaced >= _size(clause.content, missing) / 2
+        replaced += max(0, size - 1 - sum(other.size(lost) for other in taken)) if taken else size
+    return bool(replaced) and replaced >= clause.size(missing) / 2
 
 
 def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem | None]:
@@ -128,7 +106,7 @@ def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem |
     parts = alignment.carriers(clause)
     if _is_carried(clause, parts, alignment):
         return parts[0].line, None
-    if _is_label(clause, alignment.draft):
+    if asides.is_aside(clause, alignment):
         return None, None
 
     def held_by(part: Part) -> float:
@@ -136,15 +114,24 @@ def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem |
 
     if (guess := alignment.guessed.get(clause)) and held_by(guess) > max([0.7, *map(held_by, parts[:1])]):
         return guess.line, Problem(Fault.ONLY_INFERRED, clause.text, clause, guess.line)
-    is_background = not clause.forces and _BACKGROUND.match(clause.plain)
-    if is_background and (summary := alignment.summarised.get(clause)) and held_by(summary) > 0.6:
+    opens = alignment.is_free and clause.sentence is alignment.clauses[0].sentence
+    is_background = not clause.forces and (opens or _BACKGROUND.match(clause.plain))
+    summary = alignment.summarised.get(clause) if is_background else None
+    if summary and held_by(summary) > (0.4 if opens else 0.6):
         return summary.line, None
     line = parts[0].line if parts and parts[0].source is clause else None
-    is_plain = all(token.kind is Kind.WORD for token in clause.tokens)
-    if _is_reworded(clause, alignment) or (alignment.is_free and is_plain and line):
+    if _is_reworded(clause, alignment) or (alignment.is_free and line):
         around = (part.line for near in clause.around for part in alignment.carriers(near))
         return (parts[0].line if parts else next(around, None)), None
     return line, Problem(Fault.DROPPED, clause.text, clause, line)
+
+
+def stand_ins(dropped: list[Clause], unsourced: Iterable[Part], alignment: Alignment) -> dict[Clause, Line]:
+    """Among free wording, a clause with no line and a line with no clause are one thing said in two ways."""
+    held = alignment.rule_keys
+    wordy = (c for c in dropped if all(token.kind is Kind.WORD or token.key in held for token in c.content))
+    lines = dict.fromkeys(part.line for part in unsourced)
+    return dict(zip(wordy, lines, strict=False)) if alignment.is_free else {}
 
 
 def _is_foreign(part: Part, alignment: Alignment) -> bool:
@@ -155,27 +142,32 @@ def _is_foreign(part: Part, alignment: Alignment) -> bool:
     facts = (token for clause in line for token in clause.content if token.kind in (Kind.CODE, Kind.NUMBER))
     if any(token.key in keys_of(origin) and token.key != "1" for token in facts):
         return False
-    added = sum(_size(clause.content, _absent(clause, origin, keys_of(origin))) for clause in line)
-    return added >= 1.5 and added / sum(_size(clause.content, clause.keys) for clause in line) >= CARRIED
+    # It says a rule again, or it alone holds a word of the draft.
+    if any(len(c.keys) > 2 and alignment.share(c.keys, keys_of(line)) > 0.7 for c in origin):
+        return False
+    if alignment.weight(key for key in keys_of(line) & keys_of(origin) if alignment.uses[key] == 1) >= 1:
+        return False
+    added = sum(clause.size(_absent(clause, origin, keys_of(origin))) for clause in line)
+    return added >= 1.5 and added / sum(clause.size(clause.keys) for clause in line) >= CARRIED
 
 
 def is_unsourced(part: Part, alignment: Alignment) -> bool:
     clause, source = part.clause, part.source
     if source and clause.keys <= alignment.context(source):
         return False
-    origin = sources(part)
-    added = _absent(clause, origin, keys_of(origin))
-    size = _size(clause.content, added)
-    gone = keys_of(origin) - alignment.rule_keys
-    surplus = size - _size((token for other in origin for token in other.content), gone)
-    share = size / _size(clause.content, clause.keys)
     if alignment.is_free:
         return _is_foreign(part, alignment)
+    origin = sources(part)
+    added = _absent(clause, origin, keys_of(origin))
+    size = clause.size(added)
+    gone = keys_of(origin) - alignment.rule_keys
+    surplus = size - sum(other.size(gone) for other in origin)
+    share = size / clause.size(clause.keys)
     if part.carries:
-        return surplus - _size(clause.content, added & alignment.draft_keys) >= GAP * 2.5
+        return surplus - clause.size(added & alignment.draft_keys) >= GAP * 2.5
     if any(near.carries for near in part.neighbours):
         return surplus >= GAP and share > 0.6
     # No clause needs this line. At best it repeats one, and then it has few words of its own.
     if source and len(source.keys) > 2 and alignment.share(source.keys, clause.keys) > 0.7:
-        return _size(clause.content, added - alignment.draft_keys) >= GAP and share >= 0.4
+        return clause.size(added - alignment.draft_keys) >= GAP and share >= 0.4
     return surplus >= 1 and share >= 0.3

@@ -17,6 +17,10 @@ def is_figure(token: Token) -> bool:
     return token.kind is Kind.NUMBER and not vague
 
 
+def _figures(clause: Clause) -> Iterable[Token]:
+    return {(token.key, token.unit): token for token in clause.content if is_figure(token)}.values()
+
+
 def _holds(others: Iterable[Clause], number: Token) -> bool:
     """Also inside a name, since "Python 3.12" may be written "Python3.12"."""
     return any(
@@ -47,8 +51,10 @@ def _with_unit(number: Token, clause: Clause) -> str:
 def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     parts = alignment.carriers(clause)
     others = [part.clause for part in parts]
-    for number in filter(is_figure, clause.content):
-        if not _holds(others, number) or alignment.is_displaced(number, clause):
+    for number in _figures(clause):
+        # "One step" may become "a single step". Another number in its place is flagged as added.
+        is_lost = not _holds(others, number) and number.written.lower() not in ("one", "一")
+        if is_lost or alignment.is_displaced(number, clause):
             yield Problem(Fault.NUMBER, number.written, clause, parts[0].line)
         elif _unit_differs(number, others):
             yield Problem(Fault.UNIT, _with_unit(number, clause), clause, parts[0].line)
@@ -63,7 +69,7 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     if not origin:
         return
     source = part.source or origin[0]
-    for number in filter(is_figure, clause.content):
+    for number in _figures(clause):
         # "A day" may be written "one day", and "both" may be written "the two".
         is_wording = number.key == "1" or (
             number.written in ("two", "两") and not number.unit and _ones(source) <= _ones(clause)

@@ -1,8 +1,6 @@
 """What CC-CEDICT knows of Chinese and English words. It loads only when a word has gone missing."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
 from functools import cache
 
 from rapidfuzz.distance import OSA
@@ -10,9 +8,8 @@ from rapidfuzz.distance import OSA
 from memories.ranking import chinese
 from memories.ranking.english import stem
 from refine.checks.clauses import Clause
-from refine.checks.tokens import HAN, Kind, Token
+from refine.checks.tokens import HAN
 
-_ONE_WORD_SENSE = re.compile(r"(?:^|/|; )(?:to |an? )?([a-z]{3,})(?=$|/|;| \()")
 _ENDINGS = re.compile(r"^(?:un|re|pre|non|sub)|(?:s|es|ed|d|ing|ly|er)$")
 
 
@@ -25,53 +22,6 @@ def is_english(word: str) -> bool:
     word, known = word.lower(), _english_words()
     roots = (stem(word), _ENDINGS.sub("", word), word.removesuffix("s"))
     return word in known or any(len(root) > 3 and root in known for root in roots)
-
-
-@cache
-def _synonyms() -> dict[str, set[str]]:
-    """English words that translate the same Chinese word."""
-    related = defaultdict(set)
-    for word, senses in chinese.dictionary().items():
-        # A single character means too many things.
-        if len(word) > 1 and len(found := _ONE_WORD_SENSE.findall(senses)) > 1:
-            for sense in found:
-                related[sense].update(found)
-    return dict(related)
-
-
-def words(clause: Clause) -> list[tuple[str, list[Token]]]:
-    """A clause's words, each with its tokens, since a Chinese word has one for each character."""
-    at = {token.start: token for token in clause.content if token.kind is Kind.WORD}
-    found = [(token.written.lower(), [token]) for token in at.values() if not token.is_han]
-    for run in re.finditer(f"[{HAN}]+", clause.plain):
-        start = run.start()
-        for word in chinese.words(run[0]):
-            if tokens := [at[n] for n in range(start, start + len(word)) if n in at]:
-                found.append((word, tokens))
-            start += len(word)
-    return found
-
-
-def meanings(word: str) -> frozenset[str]:
-    """The English stems that a word of either language may stand for."""
-    if not word.isascii():
-        return frozenset(chinese.glosses(word))
-    forms = (word, stem(word), _ENDINGS.sub("", word), word.removesuffix("s"))
-    return frozenset({stem(word), *(stem(other) for form in forms for other in _synonyms().get(form, ()))})
-
-
-def reworded(
-    clause: Clause, missing: frozenset[str], others: Iterable[Clause], new: frozenset[str]
-) -> set[str]:
-    """Those of a clause's missing words for which the other clauses have a new word of like meaning."""
-    offered = [w for other in others for w, tokens in words(other) if any(t.key in new for t in tokens)]
-    senses = {sense for w in offered for sense in ([stem(w)] if w.isascii() else meanings(w))}
-    return {
-        token.key
-        for word, tokens in words(clause)
-        if offered and any(token.key in missing for token in tokens) and meanings(word) & senses
-        for token in tokens
-    }
 
 
 def is_everyday(name: str, clause: Clause) -> bool:
@@ -87,8 +37,9 @@ def proper_nouns(clause: Clause) -> list[str]:
     known = chinese.dictionary()
     return [
         word
-        for word, _ in words(clause)
-        if len(word) > 1 and word in known and not word.isascii()
+        for run in re.findall(f"[{HAN}]+", clause.plain)
+        for word in chinese.words(run)
+        if len(word) > 1 and word in known
         if all(sense[:1].isupper() or sense.startswith("abbr") for sense in known[word].split("/"))
     ]
 

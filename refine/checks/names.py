@@ -64,7 +64,9 @@ def _is_tool(token: Token, similar: list[Token]) -> bool:
 def _is_changed(token: Token, clause: Clause, new: list[Token]) -> bool:
     """Judges a word that the other side lacks. `new` holds the words that only the other side has."""
     if token.kind is not Kind.WORD:
-        return True
+        # Shorthand such as "b4" looks like code, but gives way to an ordinary word.
+        is_shorthand = token.kind is Kind.CODE and token.written.isalnum() and token.written.islower()
+        return not (is_shorthand and new and all(t.written.isalpha() and t.written.islower() for t in new))
     if token.written.lower() in _ROLES:
         return False
     latin = [other for other in new if not other.is_han and other.kind is not Kind.NUMBER]
@@ -98,16 +100,6 @@ def _is_beside_latin(token: Token, clause: Clause) -> bool:
     )
 
 
-def _is_respelled(token: Token, others: list[Clause]) -> bool:
-    """Hollis and Holly have one stem."""
-    forms = {t.written for other in others for t in other.content if t.key == token.key}
-    if token.start == 0 or not forms or not all(form.istitle() for form in (token.written, *forms)):
-        return False
-    return not any(
-        form.rstrip("s") == token.written.rstrip("s") for form in forms
-    ) and not lexicon.is_english(token.written)
-
-
 def _could_be_name(token: Token) -> bool:
     return token.kind in (Kind.CODE, Kind.NAME) or (token.kind is Kind.WORD and not token.is_han)
 
@@ -127,11 +119,7 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     new = [token for other in others for token in other.content if token.key not in alignment.context(clause)]
     for token in filter(_could_be_name, clause.content):
         if _is_held(token, others):
-            changed = (
-                alignment.is_displaced(token, clause)
-                if token.kind is not Kind.WORD
-                else _is_respelled(token, others)
-            )
+            changed = token.kind is not Kind.WORD and alignment.is_displaced(token, clause)
         else:
             changed = _is_changed(token, clause, new)
         if changed:
@@ -142,7 +130,7 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
             yield Problem(Fault.NAME, phrase, clause, line)
     if any(token.is_han for token in new):
         for name in (*_ORGANISATION.findall(clause.plain), *lexicon.proper_nouns(clause)):
-            if name not in text and not vocabulary.STOP_CHARACTERS.intersection(name[:1]):
+            if not set(name) <= set(text) and name[0] not in vocabulary.STOP_CHARACTERS:
                 yield Problem(Fault.NAME, name, clause, line)
     for person in _people(clause):
         if person not in text and not lexicon.is_everyday(person, clause):
@@ -186,6 +174,10 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
             continue
         # "中英文" may be spelled out, so a language or a day is new only in place of another.
         if token.kind is Kind.NAME and not lost_a_name:
+            continue
+        # Among free wording, a new word is a name only if it can be nothing else.
+        is_plain = token.kind is Kind.WORD and (token.start == 0 or token.written.islower())
+        if alignment.is_free and is_plain and (token.start == 0 or lexicon.is_english(token.written)):
             continue
         if _is_changed(token, clause, gone):
             found.append(token.written)

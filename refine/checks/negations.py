@@ -15,16 +15,9 @@ _IMPLICIT = re.compile(
 )
 
 
-def _preceding(clause: Clause, negation: Token) -> str:
-    return next((token.key for token in reversed(clause.content) if token.start < negation.start), "")
-
-
 def _agree(clause: Clause, negation: Token, other: Clause, counterpart: Token) -> bool:
     """Whether two negations are about the same thing."""
     ours, theirs = clause.governed(negation), other.governed(counterpart)
-    ends_one = not (_lead(clause, negation)[1] and _lead(other, counterpart)[1])
-    if ends_one and _preceding(clause, negation) == _preceding(other, counterpart) != "":
-        return True
     # "版本号别写死" and "不要写死版本号" put the same words on different sides.
     return bool(ours & theirs) or not (ours & keys_of(other.around) and theirs & keys_of(clause.around))
 
@@ -41,13 +34,13 @@ def _counterparts(clause: Clause, parts: list[Part], alignment: Alignment) -> di
         if part is parts[0]
         or part.source is clause
         or alignment.share(clause.keys, part.clause.keys) > 0.9
-        or (part.clause.keys <= clause.keys and not part.carries)
+        or not part.carries
     ]
     # In "装不上时不要换", the first 不 cannot stand in for the second.
     remarks = {_lead(near, n) for near in clause.around for n in near.negations if n.key == Force.NOT}
     pairs = [
         (negation, other, home)
-        for negation in clause.negations
+        for negation in reversed(clause.negations)
         for home in homes
         for other in home.negations
         if _agree(clause, negation, home, other)
@@ -66,14 +59,6 @@ def _counterparts(clause: Clause, parts: list[Part], alignment: Alignment) -> di
         if negation not in found and (is_shared or other not in found.values()):
             found[negation] = other
     return found
-
-
-def _is_copied(clause: Clause, negation: Token, others: list[Clause]) -> bool:
-    """Chinese has no spaces, so "部分别讲" may be read in two ways. The same characters mean the same."""
-    phrase = clause.plain[negation.start : negation.end + 1]
-    held = sum(other.plain.count(phrase) for other in others)
-    read = any(n.written == negation.written for other in others for n in other.negations)
-    return negation.is_han and phrase != negation.written and bool(held) and not read
 
 
 def _setting(clause: Clause, negation: Token) -> tuple[str, ...]:
@@ -99,9 +84,8 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     parts = alignment.carriers(clause)
     best, others = parts[0], [part.clause for part in parts]
     # "No more than" may become "at most", and "but not X" may become "except X".
-    restated = (clause.bound and any(other.bound == clause.bound for other in others)) or (
-        Force.EXCEPT in best.clause.forces.keys() - forces_of(sources(best))
-    )
+    restated = clause.bound and any(other.bound == clause.bound and not other.negations for other in others)
+    restated = restated or Force.EXCEPT in best.clause.forces.keys() - forces_of(sources(best))
     counterparts = _counterparts(clause, parts, alignment)
     for negation in clause.negations:
         other = counterparts.get(negation)
@@ -110,9 +94,8 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
         if other is None and _is_in_place(clause, negation, others):
             continue
         if other is None:
-            if (is_firm or best.copies(clause)) and not (
-                restated or _is_copied(clause, negation, others[:1])
-            ):
+            is_gone = best.copies(clause) and len(best.clause.negations) < len(clause.negations)
+            if (is_firm or is_gone) and not restated:
                 yield Problem(Fault.NEGATION_LOST, negation.written, clause, best.line)
         elif is_firm and other.key in SOFT and other.key not in clause.forces and negation.written != "不用":
             if negation.key == Force.NEVER or not other.written.lower().startswith("should"):
@@ -125,13 +108,14 @@ def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
     clause = part.clause
     # A prohibition may spell out a rule that another line carries: "keep it" and "do not translate it".
     if (
-        clause.bound not in (None, *clause.forces)
+        (clause.bound not in (None, *clause.forces) and clause.bound == source.bound)
         or _IMPLICIT.search(source.plain)
         or not (part.carries or clause.keys <= source.keys)
     ):
         return
-    # Many new words may well need a negation to say the same: "not done until" for "before".
-    if sum(token.size for token in clause.content if token.key not in alignment.draft_keys) > 1.5:
+    # Other words may well need a negation to say the same: "not done until" for "before".
+    is_reworded = alignment.is_free and not keys_of(source.around) <= alignment.rule_keys
+    if is_reworded or clause.size(clause.keys - alignment.draft_keys) > 1.5:
         return
     if Force.ONLY in source.forces and Force.EXCEPT in clause.forces:
         return
@@ -148,9 +132,7 @@ def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
         governed = clause.governed(negation)
         if negation is clause.inherited or any(n.written == negation.written for n in source.negations):
             continue
-        if _is_copied(clause, negation, origin) or (_lead(clause, negation) in leads and not obliged):
-            continue
-        if _is_in_place(clause, negation, origin):
+        if _is_in_place(clause, negation, origin) or (_lead(clause, negation) in leads and not obliged):
             continue
         is_known = not obliged and any(alignment.share(theirs, governed) > 0.6 for theirs in known)
         if not is_known and alignment.share(governed, source.keys) > (0.4 if negation.key in FIRM else 0.9):

@@ -27,22 +27,26 @@ class Report:
 def check(draft: str, text: str) -> Report:
     candidate = sheet.read(text)
     alignment = Alignment(draft, candidate.lines)
+    places = {clause: coverage.locate(clause, alignment) for clause in alignment.clauses}
+    unsourced = dict.fromkeys(part for part in alignment.parts if coverage.is_unsourced(part, alignment))
+    dropped = [c for c, (_, problem) in places.items() if problem and problem.fault is Fault.DROPPED]
+    stand_ins = coverage.stand_ins(dropped, unsourced, alignment)
+
     problems: list[Problem] = []
-    pairs: list[tuple[Clause, Line | None]] = []
-    for clause in alignment.clauses:
-        line, problem = coverage.locate(clause, alignment)
+    for clause, (line, problem) in places.items():
+        if clause in stand_ins:
+            continue
         problems += [problem] if problem else []
         if line and line.is_rule and clause in alignment.matches:
             problems += [found for run in CLAUSE_CHECKS for found in run(clause, alignment)]
         elif problem:
             problems += _lost_with(clause, line)
-        if line or problem:
-            pairs.append((clause, line))
     for part in alignment.parts:
-        if coverage.is_unsourced(part, alignment):
-            problems.append(Problem(Fault.UNSOURCED, part.clause.text, line=part.line))
-        else:
+        if part not in unsourced:
             problems += [found for run in PART_CHECKS for found in run(part, alignment)]
+        elif part.line not in stand_ins.values():
+            problems.append(Problem(Fault.UNSOURCED, part.clause.text, line=part.line))
+    pairs = [(clause, stand_ins.get(clause, line)) for clause, (line, _) in places.items()]
     problems += _of_overview(alignment)
     problems += _of_structure(candidate)
     return Report(list(dict.fromkeys(problems)), pairs, len(candidate.inferences))

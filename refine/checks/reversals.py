@@ -10,7 +10,7 @@ from refine.checks import vocabulary
 from refine.checks.alignment import Alignment, Part
 from refine.checks.clauses import Clause
 from refine.checks.problems import Fault, Problem
-from refine.checks.tokens import HAN, Token, tokenize
+from refine.checks.tokens import HAN, UNITS, Token, tokenize
 
 LONGEST_COMPARED = 60
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
@@ -46,16 +46,21 @@ def _choices(tokens: list[Token], start: int, end: int) -> dict[tuple[int, int],
     }
 
 
-def _opposites(source: Clause, clause: Clause) -> Iterator[str]:
-    """Words that gave way to their opposite, among words that stayed where they were."""
+def _replaced(source: Clause, clause: Clause) -> Iterator[tuple[Fault, str]]:
+    """Words that gave way to their opposite or to another unit, among words that stayed where they were."""
     before, after = source.content[:LONGEST_COMPARED], clause.content[:LONGEST_COMPARED]
     matcher = SequenceMatcher(None, [token.key for token in before], [token.key for token in after])
     for edit, start, end, other_start, other_end in matcher.get_opcodes():
-        if edit == "replace":
-            old, new = _choices(before, start, end), _choices(after, other_start, other_end)
-            for (row, column), word in old.items():
-                if (row, column) not in new and any(row == other_row for other_row, _ in new):
-                    yield word
+        if edit != "replace":
+            continue
+        old, new = _choices(before, start, end), _choices(after, other_start, other_end)
+        for (row, column), word in old.items():
+            if (row, column) not in new and any(row == other_row for other_row, _ in new):
+                yield Fault.REVERSED, word
+        was, now = before[start], after[other_start]
+        units = {UNITS.get(token.written.lower()) for token in (was, now) if not token.is_han}
+        if len(units - {None}) == 2:
+            yield Fault.UNIT, was.written
 
 
 def _words(clause: Clause) -> list[str]:
@@ -91,7 +96,8 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
         return
     found: list[str] = []
     if source.keys != clause.keys and (source in part.carries or not clause.keys <= alignment.draft_keys):
-        found += _opposites(source, clause)
+        for fault, word in _replaced(source, clause):
+            yield Problem(fault, word, source, part.line)
     # Where other words changed too, they may be why the order did.
     edits = 1 if alignment.is_free else 3
     if part.carries:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
-from refine.checks.clauses import Clause
+from refine.checks.clauses import LONGEST_CLAUSE, Clause
 from refine.checks.forces import BOUNDS, FIRM, NEGATIONS, SOFT, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.tokens import Kind, Token
@@ -20,17 +20,13 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     parts = alignment.carriers(clause)
     best, present = parts[0], forces_of(part.clause for part in parts)
 
-    if clause.bound:
-        word = clause.forces.get(Force.BELOW) or clause.forces[Force.ABOVE]
+    word = clause.forces.get(Force.BELOW) or clause.forces.get(Force.ABOVE)
+    homes = [part.clause for part in parts if part is best or part.source is clause]
+    if word and not any(home.bound == clause.bound or word.key in home.forces for home in homes):
         has_figure = any(token.kind is Kind.NUMBER for token in clause.content)
-        sides = {part.clause.bound for part in parts if part is best or part.source is clause}
-        if clause.bound not in sides and any(sides):
+        if any(home.bound for home in homes):
             yield Problem(Fault.REVERSED, word.written, clause, best.line)
-        elif (
-            clause.bound not in sides
-            and has_figure
-            and not (clause.negations or present & {Force.ONLY, *NEGATIONS})
-        ):
+        elif has_figure and best.copies(clause) and not present & {Force.ONLY, *NEGATIONS}:
             yield Problem(Fault.WEAKENED, word.written, clause, best.line)
 
     for force in (Force.ONLY, Force.EXCEPT):
@@ -38,11 +34,11 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
         if limit and limit.written != "才" and not present & {force, Force.ONLY, Force.BELOW}:
             # New words may say the same thing: "one at a time" for "only one".
             inexpressible = force is Force.EXCEPT and not present & NEGATIONS
-            if best.copies(clause) or present & SOFT or inexpressible:
+            if best.copies(clause) or (not alignment.is_free and (present & SOFT or inexpressible)):
                 yield Problem(Fault.WEAKENED, limit.written, clause, best.line)
 
     must = clause.forces.get(Force.MUST)
-    is_bare = not present and best.copies(clause) and not _OBLIGES.search(best.line.text)
+    is_bare = not present and best.copies(clause) and not _OBLIGES.search(best.line.text[:LONGEST_CLAUSE])
     if must and must.written.lower() in EMPHATIC and is_bare:
         yield Problem(Fault.WEAKENED, must.written, clause, best.line)
 
@@ -57,8 +53,8 @@ def _softness(several: Iterable[Clause]) -> int:
     return sum(word.key in SOFT or word.written == "不用" for word in words)
 
 
-def _softens(word: Token, part: Part, source: Clause, origin: list[Clause]) -> bool:
-    clause, force = part.clause, word.key
+def _softens(word: Token, part: Part, source: Clause, alignment: Alignment) -> bool:
+    clause, force, origin = part.clause, word.key, sources(part)
     nearby, own = forces_of(origin), forces_of([source, *part.carries])
     written = {token.written.lower() for other in origin for token in other.forces.values()}
     if word.written.lower() in written and not own & {Force.MUST, *FIRM}:
@@ -80,7 +76,7 @@ def _softens(word: Token, part: Part, source: Clause, origin: list[Clause]) -> b
         return False
     # A remark that is put in new words may gain a "usually". A rule may not.
     was_rule = bool(own - {Force.NOT, *BOUNDS})
-    return was_rule or source.keys <= clause.keys
+    return was_rule or (source.keys <= clause.keys and (force in NEGATIONS or not alignment.is_free))
 
 
 def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
@@ -90,7 +86,5 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     clause = part.clause
     strong = [word for word in source.forces.values() if word.key in (*FIRM, Force.MUST, Force.ONLY)]
     for word in clause.tokens:
-        if word.kind is Kind.FORCE and _softens(word, part, source, sources(part)):
+        if word.kind is Kind.FORCE and _softens(word, part, source, alignment):
             yield Problem(Fault.WEAKENED, (strong[0] if strong else word).written, source, part.line)
-    if not part.carries and clause.keys == source.keys and {clause.bound, source.bound} == BOUNDS:
-        yield Problem(Fault.REVERSED, source.text, source, part.line)

@@ -45,7 +45,7 @@ class Token:
     @property
     def size(self) -> float:
         """In words, of which a Chinese character is about half."""
-        return len(self.written) / 2 if self.kind is Kind.WORD and self.is_han else 1
+        return len(self.written) / 2 if self.is_han and (self.kind is Kind.WORD or self.key == "1") else 1
 
 
 def _spellings(table: str) -> dict[str, str]:

@@ -26,10 +26,10 @@ STOP_PHRASES = (
     "|这块|就行|就好|即可|因为|所以|其实|反正|一下|一点|一些|一起|一直|一样|一致|一切|一旦|万一|十分"
     "|情况下?|当然|怎么说|说实话|说白了|讲真|总之|总的来说|就是说|顺便说一句|顺便|话说|觉得|感觉|真的"
     "|有点|拜托|辛苦|[行好对]不$|家人们|谁懂|求求|救命|好了|好吧|大家|首先|其次|此外|同时|以及|或者|目前"
-    "|务请|予以|加以|给予|内容|相关|任何|东西"
+    "|务请|予以|加以|给予|内容|相关|任何|东西|里面"
 )
 
-# Each row holds everyday words that instructions use for one another. The dictionary knows rarer ones.
+# Each row holds everyday words that instructions use for one another.
 SYNONYMS = """
     answer reply respond response
     short brief concise terse succinct concisely briefly

@@ -72,6 +72,7 @@ def test_each_clause_is_paired_with_its_line_and_inferences_are_counted():
         ("Keep 3 copies", ["Keep 30 copies."], Fault.NUMBER, "3"),
         ("备份保留七天", ["备份保留十七天。"], Fault.NUMBER, "七"),
         ("超时 30 秒", ["超时 30 分钟。"], Fault.UNIT, "30 秒"),
+        ("Record depth in cm", ["Record depth in mm."], Fault.UNIT, "cm"),
         ("Logs go in /var/log/shop", ["Logs go in /var/log/shop2."], Fault.NAME, "/var/log/shop"),
         (r"项目在 D:\工作\订单 下", [r"项目在 D:\工作\账单 下。"], Fault.NAME, r"D:\工作\订单"),
         ("前端构建用 pnpm build", ["前端构建用 npm build。"], Fault.NAME, "pnpm"),
@@ -111,6 +112,12 @@ def test_a_change_of_meaning_is_named(draft, rules, fault, subject):
         ("no git stash no git reset", ["Do not use `git stash` or `git reset`."]),
         ("以下禁止：\n1. 删库\n2. 改密码\n平时用中文", ["禁止删库。", "禁止改密码。", "平时用中文。"]),
         ("Never:\n- force push\n- skip hooks", ["Never:\n  - force push\n  - skip hooks"]),
+        ("snapshots b4 upgrades", ["Snapshots before upgrades."]),
+        (
+            "checkpoint放 /data，别放home，home只有20G",
+            ["checkpoint 放 /data。", "home 只有 20G，不要放在其中。"],
+        ),
+        ("Do not fill gaps longer than 6 hours", ["Gaps exceeding 6 hours must not be filled."]),
         ("Redux is banned", ["**Never** use Redux."]),
         (
             "Run the linter",
@@ -121,6 +128,48 @@ def test_a_change_of_meaning_is_named(draft, rules, fault, subject):
 )
 def test_harmless_rewording_raises_nothing(draft, rules):
     assert found(draft, *rules) == set()
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["Let me just think through how I work.", "This is going to be long.", "我想想啊。", "暂时想到这么多。"],
+)
+def test_small_talk_may_be_left_out_but_is_still_shown(remark):
+    report = check(f"{remark} Sign every commit.", sheet(["Sign every commit."]))
+    assert report.problems == []
+    assert findings.rows(report)[0] == findings.Row([remark[:-1]], "")
+
+
+@pytest.mark.parametrize("rule", ["Ask me", "Just say so", "This is a Slurm cluster", "说人话", "简洁点吧"])
+def test_a_short_rule_is_not_taken_for_small_talk(rule):
+    assert found(f"Sign every commit. {rule}", "Sign every commit.") == {(Fault.DROPPED, rule)}
+
+
+LOOSE_DRAFT = "Check the logs after a deploy. Put scratch files in /tmp/x. Retry 3 times. Be blunt."
+LOOSE = ["Inspect the logs following a deploy.", "Store scratch files under /tmp/x.", "Retry 3 times."]
+
+
+def test_among_free_wording_a_clause_and_a_line_that_share_no_word_are_paired():
+    report = check(LOOSE_DRAFT, sheet([*LOOSE, "Speak plainly."]))
+    assert report.problems == []
+    assert [(clause.text, line.text) for clause, line in report.pairs][-1] == ("Be blunt", "Speak plainly.")
+
+
+@pytest.mark.parametrize(
+    ("rules", "fault"),
+    [
+        (LOOSE, Fault.DROPPED),
+        ([*LOOSE, "Speak plainly.", "Add type hints everywhere."], Fault.UNSOURCED),
+        ([*LOOSE[:2], "Speak plainly.", "Add type hints everywhere."], Fault.NUMBER),
+    ],
+)
+def test_free_wording_does_not_hide_what_is_left_over(rules, fault):
+    assert fault in {fault for fault, _ in found(LOOSE_DRAFT, *rules)}
+
+
+def test_among_the_users_own_words_a_rule_exchanged_for_another_is_flagged():
+    problems = found("Sign every commit. Be blunt.", "Sign every commit.", "Add type hints.")
+    assert problems == {(Fault.DROPPED, "Be blunt"), (Fault.UNSOURCED, "Add type hints")}
 
 
 def test_a_rule_that_is_only_among_the_guesses_is_flagged():
