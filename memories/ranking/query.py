@@ -1,6 +1,7 @@
 """A message, made ready to compare: the whole of it, and each passage if it has several."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -80,10 +81,16 @@ def _meanings(parts: list[str], encoder: Encodes) -> Meanings:
 
 
 def encode_memory(text: str, cues: list[str], encoder: Encodes) -> Encoding:
+    asked = encoder.encode([chinese.simplified(normalized(cue)) for cue in cues[:4]])
+    return joined([_encode_body(text[:3000], encoder), *asked])
+
+
+# Saving a memory reads it to find similar ones, and the background thread wants the same a moment later.
+@lru_cache(maxsize=24)
+def _encode_body(text: str, encoder: Encodes) -> Encoding:
     """The model reads the start of a long memory, in a few pieces. Keywords cover all of it."""
-    start = normalized(text[:3000])
+    start = normalized(text)
     pieces = [start]
     if sentences.size(start) > sentences.LONGEST:
         pieces = sentences.pieces(start, sentences.LONGEST * 2 // 3)[:3] or pieces
-    encodings = encoder.encode([chinese.simplified(piece) for piece in [*pieces, *map(normalized, cues[:4])]])
-    return joined([joined(encodings[: len(pieces)]), *encodings[len(pieces) :]])
+    return joined(encoder.encode([chinese.simplified(piece) for piece in pieces]))

@@ -1,6 +1,6 @@
 """Recall's quality and speed through the HTTP API of a real hub, beside mem0 if it is installed.
 
-python -m tests.benchmarks.recall DATA_FOLDER [--only quality|speed] [--sizes 1000 10000 100000]
+python -m tests.benchmarks.recall DATA_FOLDER [--only quality|speed|profiles] [--sizes 1000 10000 100000]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
+from itertools import cycle
 from pathlib import Path
 from statistics import mean, median, quantiles
 from urllib.parse import urlencode
@@ -32,6 +33,8 @@ TURNS_PER_CONVERSATION = 10
 CLIENTS = 16
 LOAD_SECONDS = 4
 PEER_LIMIT = 10_000
+PROFILES = 200
+SEEDING = {"MEMORYHUB_EMBEDDINGS": "", "PYTHONPATH": Path(__file__).parents[2]}
 
 
 class Client:
@@ -207,8 +210,7 @@ def speed(corpora, folder, encoder, sizes):
     long_message = (prose * (500_000 // len(prose) + 1))[:500_000].decode(errors="ignore")
     columns = []
     for size in sizes:
-        env = {"MEMORYHUB_EMBEDDINGS": "", "PYTHONPATH": Path(__file__).parents[2]}
-        with Hub(folder / f"speed-{size}", env=env) as hub:
+        with Hub(folder / f"speed-{size}", env=SEEDING) as hub:
             arguments = (str(folder / "pool"), size, encoder.identity)
             hub.python(f"from tests.benchmarks.recall_stores import seed; seed{arguments!r}")
             columns.append(time_hub(hub, messages, long_message))
@@ -224,10 +226,30 @@ def speed(corpora, folder, encoder, sizes):
     )
 
 
+def many_profiles(corpora, folder, encoder):
+    (folder / "pool").write_bytes(pickle.dumps(recall_stores.pool(corpora, encoder)))
+    with Hub(folder / "profiles", env=SEEDING) as hub:
+        secrets = hub.python(
+            "from tests.benchmarks.recall_stores import seed\n"
+            "from memories import profiles, tokens\n"
+            "from memories.actors import Actor\n"
+            f"for n in range({PROFILES}):\n"
+            f"    seed({str(folder / 'pool')!r}, 1000, {encoder.identity!r}, f'p{{n}}')\n"
+            "    print(tokens.issue(by=Actor.of(profiles.local_user(), Profile.objects.get(name=f'p{n}'))))"
+        )
+        client = Client(hub.start())
+        for secret, asked in zip(secrets.split(), cycle(corpora[0].queries)):
+            client.headers["Authorization"] = f"Bearer {secret}"
+            client.wait_until_indexed()
+            client.recall(asked["text"], "one")
+        resident = sum(process.memory_info().rss for process in hub.processes()) / 1e6
+        print(f"\n{PROFILES} profiles of 1,000 memories, each just used: {resident:.0f} MB resident in all.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of labelled sets")
-    parser.add_argument("--only", choices=["quality", "speed"])
+    parser.add_argument("--only", choices=["quality", "speed", "profiles"])
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
     options = parser.parse_args()
     corpora = recall_data.corpora(options.data)
@@ -237,12 +259,14 @@ def main():
         f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores, {memory:.0f} GB"
     )
     if not recall_peer.is_installed():
-        print("mem0 is not installed, so it is left out. The `bench` dependency group has it.")
+        print("mem0 is not installed, so it is left out. `pip install mem0ai` adds it.")
     with tempfile.TemporaryDirectory() as folder:
-        if options.only != "speed":
+        if options.only in (None, "quality"):
             quality(corpora, Path(folder), encoder)
-        if options.only != "quality":
+        if options.only in (None, "speed"):
             speed(corpora, Path(folder), encoder, sorted(options.sizes))
+        if options.only in (None, "profiles"):
+            many_profiles(corpora, Path(folder), encoder)
 
 
 if __name__ == "__main__":

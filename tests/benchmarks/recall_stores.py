@@ -5,6 +5,7 @@ That spares the model 100,000 readings, and changes nothing that a query's time 
 
 import pickle
 import random
+from functools import cache
 from pathlib import Path
 
 from memories.ranking.query import encode_memory
@@ -31,7 +32,12 @@ def memories(parts, count):
         yield f"{first} {second} [{number}]", joined([one, other])
 
 
-def seed(path, count, model):
+@cache
+def _read_pool(path):
+    return pickle.loads(Path(path).read_bytes())
+
+
+def seed(path, count, model, name="default"):
     """Runs inside `memoryhub shell`, and writes through the same door as an import."""
     from itertools import islice
 
@@ -40,8 +46,9 @@ def seed(path, count, model):
     from memories.models import Embedding, Kind, Memory, Profile, Revision
     from memories.models.embedding import embedded_digest
 
-    by = Actor.of(profiles.local_user(), Profile.objects.get(name=profiles.DEFAULT))
-    stream = memories(pickle.loads(Path(path).read_bytes()), count)
+    user = profiles.local_user()
+    by = Actor.of(user, Profile.objects.filter(name=name).first() or profiles.create(name, owner=user))
+    stream = memories(_read_pool(path), count)
     while batch := list(islice(stream, BATCH)):
         rows = [Memory(text=text, kind=Kind.GENERAL) for text, _ in batch]
         for row in rows:
