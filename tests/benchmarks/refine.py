@@ -9,7 +9,7 @@ from tests.support import candidates
 
 DRAFT_CHARS = 8000
 METHODS = {"alignment": candidates.by_alignment, "look anywhere": candidates.by_looking_anywhere}
-SETS = ("unseen", "tuning", "reworded")
+SETS = ("unseen", "unseen-reworded", "tuning", "tuning-reworded")
 
 
 def cell(score, group):
@@ -60,6 +60,7 @@ def print_speed():
         "English": english,
         "Chinese": chinese,
         "nearly identical rules": repeated("服务{0}不要用端口{0}。"),
+        "one clause repeated": (",".join("1" * 4000), sheet([",".join("1" * 4000)])),
         "a candidate about something else": (chinese[0], english[1]),
     }.items():
         print(
