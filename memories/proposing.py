@@ -108,11 +108,15 @@ def _was_superseded(memory: Memory, turn: Turn) -> bool:
 
 
 def _rewords(find: Find, memory: Memory) -> bool:
+    # A model that calls this a correction has seen a difference, however small.
+    if memory == find.replaces:
+        return False
+    rejected = memory.state == State.REJECTED
     # The assistant has read what is in use, and what is rejected has had its hearing.
-    doubtful = memory.state == State.REJECTED or (find.role == "assistant" and memory.in_use)
-    if doubtful and not find.replaces:
+    if find.role == "assistant" and not find.replaces and (rejected or memory.in_use):
         return wording.mostly_within(find.text, memory.text, share=NEARLY_ALL)
-    return wording.says_the_same(find.text, memory.text)
+    # A proposal is often rejected for one wrong word, and the user's next words put it right.
+    return (wording.rewords if rejected else wording.says_the_same)(find.text, memory.text)
 
 
 def _covers(memory: Memory, find: Find, turn: Turn) -> bool:

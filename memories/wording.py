@@ -2,49 +2,143 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
+from itertools import accumulate, pairwise
 
 from memories.ranking.english import stem
 
-_WORD = re.compile(r"[a-z0-9]+(?:[./:-][a-z0-9]+)*[+#]*|[^\W_]")
-_FILLER = re.compile(
-    r"\b(?:from now on|going forward|an?|the|is|are|be|do|we|our|i|my|user|team|project|this|that"
-    r"|please|always|just|also|must|should)\b|['’]s\b"
-    r"|^(?:用户|用戶|使用者|本项目|该项目|这个项目|项目)"
-    r"|^(?:以后|以後|今后|今後|从现在起|从现在开始)|[的了是都就也我们們请請吧啊呢]",
-    re.ASCII,
+Words = Sequence[str]
+
+_WORD = re.compile(
+    r"""
+    [-./~]{0,3}[A-Za-z0-9_]+(?:[./:-][A-Za-z0-9_]+)*[+#]*  # a word, number, flag or path
+    |(?:!(?==)|[<>=~^&|*/])+|!(?=[A-Za-z(])                # an operator
+    |[^\s.,;:!?'"`()\-‘’“”—–…。、「」『』《》【】]         # a Chinese character, or any other symbol
+    """,
+    re.VERBOSE,
 )
-_NEGATIONS = frozenset("no not never t without avoid stop 不 别 別 勿 没 沒 禁 无 無".split())  # noqa: SIM905
+_FILLER_PHRASE = re.compile(
+    r"\b(?:from now on|going forward)\b|(?<=[a-z])['’]s\b"
+    r"|^(?:用户|用戶|使用者|本项目|该项目|这个项目|项目)|^(?:以后|以後|今后|今後|从现在起|从现在开始)",
+    re.ASCII | re.IGNORECASE,
+)
+_CONTRACTED_NOT = re.compile(r"n['’]t\b|(?<=\bcan)not\b", re.IGNORECASE)
+_DATE_AND_QUOTE = re.compile(r'\A\d{4}-\d\d-\d\d, [^—]*— ".*?" — ')
+_CLAUSE_END = re.compile(r"[,;.]\s|[，；、。\n]|\b(?:and|but|also)\b|[并並而]且|另外|[还還]有|但是")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_FILLER = _set(
+    "a an the is are be do we our i my user team project this that please always just also must should "
+    "的 了 是 都 就 也 我 们 們 请 請 吧 啊 呢"
+)
+# A rewording adds and drops these. They still show which word stands on which side.
+_LIGHT = _set("use via with by of in on at for to it doe need 要 用 使 需 必 须 須 得 应 應 该 該 之 先 在")
+_NEGATIONS = _set("no not never without avoid stop 不 别 別 勿 没 沒 禁 无 無")
 # A fact is short. The rest of a long memory cannot make it a rewording of one.
 COMPARED_CHARS = 2000
 
 
 def says_the_same(first: str, second: str) -> bool:
-    """The same words in the same order, but for filler, inflection and punctuation."""
-    return max(len(first), len(second)) <= COMPARED_CHARS and _words(first) == _words(second) != ()
+    """The same words and symbols in the same order, but for filler, inflection and punctuation."""
+    return max(len(first), len(second)) <= COMPARED_CHARS and _fact(first) == _fact(second) != []
+
+
+def rewords(first: str, second: str) -> bool:
+    """Neither has a word of substance that the other lacks, though the order may differ."""
+    return says_the_same(first, second) or (
+        mostly_within(first, second, share=1) and mostly_within(second, first, share=1)
+    )
 
 
 def mostly_within(text: str, other: str, *, share: float) -> bool:
-    """Whether `other` has that share of the words of `text`, all its numbers, and negates the same thing."""
-    words, others = _words(text[:COMPARED_CHARS]), _words(other[:COMPARED_CHARS])
-    negated, other_negated = _negated(words), _negated(others)
-    if (negated or other_negated) and not negated & other_negated:
-        return False
-    own = set(words) - _NEGATIONS
-    missing = own.difference(others)
-    # Amid Chinese, a Latin word is a name.
+    """Whether `other` has that share of the words of `text`, and changes nothing that `text` says."""
+    words, others = _fact(text), _fact(other)
+    return (
+        len(text) <= COMPARED_CHARS
+        and _has_share(words, set(others), share)
+        and _negate_alike(words, others)
+        and not _substitutes(words, others)
+        and not _exchanges(words, others)
+    )
+
+
+def is_covered(text: str, others: Iterable[str]) -> bool:
+    """Whether `others` between them take up every clause of `text`, in however loose a wording."""
+    offered = {word for other in others for word in _words(other)}
+    clauses = [words for clause in _CLAUSE_END.split(text) if _substance(words := _words(clause))]
+    return all(
+        _has_share(words, offered, 0.5) and (offered & _NEGATIONS or _NEGATIONS.isdisjoint(words))
+        for words in clauses
+    )
+
+
+def _has_share(words: Words, others: Set[str], share: float) -> bool:
+    """No number, symbol or name may be among the missing. Amid Chinese, a Latin word is a name."""
+    own = set(_substance(words))
+    missing = own - others
     chinese = not all(word.isascii() for word in words)
-    if any(word.isascii() and (chinese or not word.isalpha()) for word in missing):
+    if any(not word.isalpha() or (chinese and word.isascii()) for word in missing):
         return False
     return bool(own) and len(own - missing) >= share * len(own)
 
 
-def _negated(words: tuple[str, ...]) -> set[str]:
-    places = [place for place, word in enumerate(words) if word in _NEGATIONS]
-    return {word for place in places for word in words[place + 1 : place + 3] or words[place : place + 1]}
+def _negate_alike(words: Words, others: Words) -> bool:
+    def negated(words: Words) -> set[str]:
+        weighty = [word for word in words if word not in _LIGHT]
+        return {following for word, following in pairwise([*weighty, ""]) if word in _NEGATIONS}
+
+    own, other = negated(words), negated(others)
+    return bool(own) == bool(other) and (own ^ other).isdisjoint(words)
 
 
-def _words(text: str) -> tuple[str, ...]:
+def _substitutes(words: Words, others: Words) -> bool:
+    """Whether each has words of its own in the same place: "ask Mira first", "ask Tom first"."""
+    shared = set(words) & set(others)
+
+    def gaps(words: Words) -> set[tuple[str, str]]:
+        kept = [("", -1), *((word, at) for at, word in enumerate(words) if word in shared), ("", len(words))]
+        return {(left, right) for (left, start), (right, end) in pairwise(kept) if end - start > 1}
+
+    return bool(gaps(_substance(words)) & gaps(_substance(others)))
+
+
+def _exchanges(words: Words, others: Words) -> bool:
+    """Whether two words trade places, as in "npm instead of pnpm". Moving a phrase is no exchange."""
+    place = {word: at for at, word in enumerate(_numbered(others))}
+    order = [place[word] for word in _numbered(words) if word in place]
+    highest_before = accumulate(order, max)
+    lowest_after = reversed(list(accumulate(reversed(order), min)))
+    around_a_third = any(
+        high > at > low for high, at, low in zip(highest_before, order, lowest_after, strict=True)
+    )
+    return around_a_third or any(first == second + 1 for first, second in pairwise(order))
+
+
+def _numbered(words: Words) -> Iterable[tuple[str, int]]:
+    seen: Counter[str] = Counter()
+    for word in words:
+        seen[word] += 1
+        yield word, seen[word]
+
+
+def _substance(words: Words) -> list[str]:
+    return [word for word in words if word not in _LIGHT and word not in _NEGATIONS]
+
+
+def _fact(text: str) -> list[str]:
     # A note about the user ends with its reading, after a date and a quote that differ each time.
-    text = unicodedata.normalize("NFKC", text.rpartition('" — ')[2]).casefold()
-    words = _WORD.findall(_FILLER.sub(" ", text))
-    return tuple(word if word in _NEGATIONS else stem(word) for word in words)
+    return _words(_DATE_AND_QUOTE.sub("", text))
+
+
+def _words(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text[:COMPARED_CHARS])
+    found = _WORD.findall(_CONTRACTED_NOT.sub(" not", _FILLER_PHRASE.sub(" ", text)))
+    # Case counts in a flag or a file name: `-d` is not `-D`.
+    return [
+        stem(word.casefold()) if word.isalpha() else word for word in found if word.lower() not in _FILLER
+    ]

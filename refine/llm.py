@@ -1,5 +1,6 @@
 """The one way to call a chat model: by the right route, within a deadline, and under the daily cap."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -25,6 +26,8 @@ _UNFINISHED = {
     "insufficient_system_resource": Failure.UNAVAILABLE,
     "aborted": Failure.UNAVAILABLE,
 }
+# A tag in the middle of a line, with no answer behind it, is only being talked about.
+_END_OF_THOUGHTS = re.compile(r'^</think>|</think>(?=[ \t]*(?:$|```|\[?\{\s*"))', re.MULTILINE)
 
 
 class Reply(NamedTuple):
@@ -116,7 +119,11 @@ def _make(call: ModelCall, question: Question, to: Destination, check: Callable[
 def _without_thoughts(text: str) -> str:
     """Some local servers leave the reasoning at the start of the reply."""
     text = text.strip()
-    return text.partition("</think>")[2].strip() if text.startswith("<think>") else text
+    if text.startswith("<think>"):
+        return text.partition("</think>")[2].strip()
+    # Some chat templates put the opening tag in the prompt.
+    end = _END_OF_THOUGHTS.search(text)
+    return text[end.end() :].strip() if end and "<think>" not in text[: end.start()] else text
 
 
 def _fault(answer: Answer) -> ModelError | None:

@@ -16,6 +16,8 @@ from refine.llm import Reply
 # Several times what the largest allowance of tokens can hold.
 REPLY_CHARS = 200_000
 MOST_LABELS = 8
+_ANSWER = re.compile(r'\{\s*["\']?memories')
+_ANY_JSON = re.compile(r"\[\s*\{|\A\[|\{")
 
 Entry = TypeVar("Entry", bound=BaseModel)
 
@@ -57,18 +59,25 @@ def entries(reply: Reply, shape: type[Entry]) -> list[Entry | None]:
 
 
 def _items(text: str) -> list[Any] | None:
-    start = re.search(r'\{\s*["\']?memories|\[\s*\{|\A\[|\{', text)
+    """A model that thinks aloud may write several answers. All count, so that an empty one hides nothing."""
+    start = _ANY_JSON.search(text)
     if start is None or len(text) > REPLY_CHARS:
         return None
-    try:
-        # This ignores a fence or a remark around the JSON, and leaves one inside a string alone.
-        data = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
-    except ValueError:
-        data = _repaired(text[start.start() :])
-    except RecursionError:
-        return None
-    items = data.get("memories") if isinstance(data, dict) else data
-    return items if isinstance(items, list) else None
+    items = []
+    while start:
+        try:
+            # This ignores a fence or a remark around the JSON, and leaves one inside a string alone.
+            data, end = json.JSONDecoder(strict=False).raw_decode(text, start.start())
+        except ValueError:
+            data, end = _repaired(text[start.start() :]), len(text)
+        except RecursionError:
+            return None
+        answer = data.get("memories") if isinstance(data, dict) else data
+        if not isinstance(answer, list):
+            return None
+        items += answer
+        start = _ANSWER.search(text, end)
+    return items
 
 
 def _repaired(text: str) -> object:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from memories import actions, proposing, quotes
+from memories import actions, proposing, quotes, wording
 from memories.actors import Actor
 from memories.errors import Invalid
-from memories.history import Change, writing
+from memories.history import writing
 from memories.models import Kind, Memory, Priority, Revision, State, Turn
 from memories.proposing import Fate, Find
 from memories.text import fingerprint
@@ -79,21 +79,30 @@ def propose(
     counts = Counter({"proposed": 0, "repeats": 0, "dropped": 0})
     # A person may have reviewed or erased some while the model was writing.
     related = list(by.profile.memories.filter(pk__in=[memory.pk for memory in known]))
+    backed = []
     for entry, found in claims:
-        sources = [said for said in found if said.turn in turns]
-        fate = _propose(entry, sources, related, by) if entry else Fate.DECLINED
+        # The sort is stable, so the model's first choice among the user's own words comes first.
+        sources = sorted((said for said in found if said.turn in turns), key=lambda said: said.role != "user")
+        if entry and sources and (find := _find(entry, sources[0], by)):
+            backed.append((find, sources))
+        else:
+            counts["dropped"] += 1
+    for find, sources in backed:
+        of_turn = [other for other, others in backed if others[0].turn == sources[0].turn]
+        fate = _propose(find, sources, of_turn, related, by)
         counts["dropped" if fate == Fate.DECLINED else fate.value] += 1
     return counts
 
 
-def _propose(entry: Entry, sources: list[Said], related: list[Memory], by: Actor) -> Fate:
-    # The sort is stable, so this is the model's first choice among the user's own words.
-    sources.sort(key=lambda said: said.role != "user")
-    if not sources or (find := _find(entry, sources[0], by)) is None:
-        return Fate.DECLINED
+def _propose(find: Find, sources: list[Said], of_turn: list[Find], related: list[Memory], by: Actor) -> Fate:
     try:
         with writing(by) as change:
-            rough = _withdraw_rough(find, sources[0].turn, change)
+            # A card that an earlier find was added to now stands for that find as well.
+            rough = [
+                change.update(card, Revision.Action.REPLACED, state=State.REPLACED)
+                for card in batches.rough_finds([sources[0].turn])
+                if card not in related and _gives_way(card, find, of_turn)
+            ]
             fate, memory = proposing.propose(find, sources[0].turn, by=by, related=related)
     except Invalid:
         return Fate.DECLINED
@@ -110,15 +119,16 @@ def _propose(entry: Entry, sources: list[Said], related: list[Memory], by: Actor
     return fate
 
 
-def _withdraw_rough(find: Find, turn: Turn, change: Change) -> list[Memory]:
-    """A rule's card for the same words gives way: a rule cannot resolve a date or see a contradiction."""
-    quote, withdrawn = quotes.bare(find.quote), []
-    for memory in batches.rough_finds([turn]):
-        words = quotes.bare(memory.text)
-        is_better = find.replaces or find.repeats or fingerprint(find.text) != memory.fingerprint
-        if is_better and memory not in (find.replaces, find.repeats) and (words in quote or quote in words):
-            withdrawn.append(change.update(memory, Revision.Action.REPLACED, state=State.REPLACED))
-    return withdrawn
+def _gives_way(card: Memory, find: Find, of_turn: list[Find]) -> bool:
+    """A rule cannot resolve a date or see a contradiction. But its card stays if the model left part out."""
+    quote, words = quotes.bare(find.quote), quotes.bare(card.text)
+    is_upheld = any(
+        card in (other.replaces, other.repeats)
+        or (fingerprint(other.text) == card.fingerprint and not (other.replaces or other.repeats))
+        for other in of_turn
+    )
+    texts = [(other.repeats or other).text for other in of_turn]
+    return (words in quote or quote in words) and not is_upheld and wording.is_covered(card.text, texts)
 
 
 def _find(entry: Entry, said: Said, by: Actor) -> Find | None:

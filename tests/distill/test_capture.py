@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -125,5 +126,5 @@ def test_clipping_keeps_to_its_limit(text, chars):
 @given(st.text(), st.text("abcXYZ019数据库", min_size=1), st.text())
 def test_a_quote_is_found_whatever_its_spacing_and_punctuation(before, words, after):
     text = f"{before} {words} {after}"
-    start, end = quotes.locate("，".join(words.upper()) + "。", text)
+    start, end = quotes.locate("，".join(re.findall(r"\d+|.", words.upper())) + "。", text)
     assert quotes.bare(words) in quotes.bare(text[start:end])

@@ -109,6 +109,89 @@ def test_close_facts_stay_apart(talk, distil, chat_model, me, agent):
     assert [proposal.text for proposal in queue(me)] == texts
 
 
+SMALL_DIFFERENCES = [
+    ("Pin numpy >= 2.0", "Pin numpy < 2.0"),
+    ("Clean up with git branch -D", "Clean up with git branch -d"),
+    ("Retry while x == 0", "Retry while x != 0"),
+    ("Pin numpy <= 2.0", "Pin numpy < 2.0"),
+    ("Write the parser in C++", "Write the parser in C"),
+    ("Set retries to -1", "Set retries to 1"),
+    ("Settings live in .env", "Settings live in env"),
+    ("Stage with git add -i", "Stage with git add -a"),
+    ("Logs go to /var/log", "Logs go to var/log"),
+    ('Never run "make clean" — it wipes the cache', 'Never run "git gc" — it wipes the cache'),
+    ("Use npm instead of pnpm", "Use pnpm instead of npm"),
+    ("Never use npm, use pnpm", "Never use pnpm, use npm"),
+    ("Run cp a.txt b.txt first", "Run cp b.txt a.txt first"),
+    ("Never force push to main", "Never push to main"),
+    ("生产环境发布之前必须先找周岚确认签字", "生产环境发布之前必须先找王伟确认签字"),
+    ("发布前先跑迁移再备份数据库", "发布前先备份数据库再跑迁移"),
+]
+
+
+@pytest.mark.parametrize(("old", "new"), SMALL_DIFFERENCES)
+@pytest.mark.parametrize("saved_in_the_turn", [False, True])
+def test_a_small_difference_is_no_repeat(talk, distil, chat_model, me, agent, old, new, saved_in_the_turn):
+    memory = saved(agent, old, **({} if saved_in_the_turn else {"session": "earlier"}))
+    talk(new)
+    chat_model.proposes(fact(new))
+    distil()
+    assert [card.text for card in queue(me)] == [new] and not memory.evidence.exists()
+
+
+@pytest.mark.parametrize(
+    ("new", "cards"), [("Pin numpy < 2.0", 1), ("Pin NumPy >= 2.0", 1), ("Pin numpy >= 2.0.", 0)]
+)
+def test_a_correction_is_a_repeat_only_if_its_text_is_equal(talk, distil, chat_model, me, agent, new, cards):
+    memory = saved(agent, "Pin numpy >= 2.0")
+    talk(new)
+    chat_model.proposes(fact(new, replaces=memory.number))
+    distil()
+    assert [card.target for card in queue(me)] == [memory] * cards
+
+
+@pytest.mark.parametrize(
+    ("rejected", "new", "returns"),
+    [
+        *((old, new, True) for old, new in SMALL_DIFFERENCES),
+        ("生产环境发布之前必须找周岚和王伟确认签字", "生产环境发布之前必须找王伟确认签字", True),
+        ("生产环境发布之前必须先找周岚确认签字", "生产环境发布前要找周岚确认签字。", False),
+        ("本项目的依赖用 uv 安装", "使用 uv 安装依赖", False),
+        ("Run the linter before pushing", "Before we push, run the linter", False),
+        ("We install dependencies with uv", "Always use uv to install dependencies.", False),
+    ],
+)
+def test_a_rejection_bars_a_rewording_but_not_the_right_fact(
+    talk, distil, chat_model, me, rejected, new, returns
+):
+    review.reject(actions.remember(rejected, by=me.through("rule")).memory, by=me)
+    talk(new)
+    chat_model.proposes(fact(new))
+    distil()
+    assert [card.text for card in queue(me)] == [new] * returns
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "evidence"),
+    [
+        ("the port is 8080", "the port is 80", None),
+        ("8080 is the port", "80 is the port", None),
+        ("we need version 3.10", "version 31.0", None),
+        ("we need version 3.10", "need version 3", None),
+        ("set retries to -1", "set retries to 1", None),
+        ("the port is 8080, in CI the port is 80", "the port is 80", "the port is 80"),
+        ("端口是8080。", "端口是 ８０８０", "端口是8080"),
+        ("at most 1,000 rows", "at most 1000 rows", "at most 1,000 rows"),
+        ("run pnpm install", "npm install", "pnpm install"),
+    ],
+)
+def test_a_quote_never_splits_a_number_or_a_word(talk, distil, chat_model, said, quote, evidence):
+    talk(said)
+    chat_model.proposes(fact(quote))
+    distil()
+    assert Evidence.objects.values_list("quote", flat=True).first() == evidence
+
+
 def test_the_store_does_not_feed_on_what_it_injected(talk, distil, chat_model, me, agent):
     saved(agent, "Staging is on port 6543", session="earlier")
     block = agent.recall("which port is staging on?")["text"]
@@ -168,6 +251,26 @@ def test_a_turn_gives_one_card_a_fact_and_a_persons_edit_stays(talk, distil, cha
         ("Always rebase first, onto main.", []),
         ("Deploy on Tuesdays.", []),
     ]
+
+
+TWO_RULES = "From now on use tabs and never push to main."
+
+
+@pytest.mark.parametrize(
+    ("proposed", "cards"),
+    [
+        ([fact("Indent with tabs", "use tabs")], [TWO_RULES, "Indent with tabs"]),
+        ([fact("Indent with tabs", TWO_RULES)], [TWO_RULES, "Indent with tabs"]),
+        ([fact("Use tabs"), fact("Never push to main")], ["Use tabs", "Never push to main"]),
+        ([fact("Use tabs"), fact(TWO_RULES)], [TWO_RULES, "Use tabs"]),
+    ],
+)
+def test_a_rules_card_stays_until_all_of_it_is_proposed(talk, distil, chat_model, me, proposed, cards):
+    configure(me, save_mode="model")
+    talk(TWO_RULES)
+    chat_model.proposes(*proposed)
+    distil()
+    assert [card.text for card in queue(me)] == cards
 
 
 def test_only_the_last_correction_is_recalled_even_if_it_is_the_first_value(
@@ -281,6 +384,9 @@ BARE = json.dumps({"memories": [fact(COMMAND, "make ship")]})
         f"```json\n{BARE}\n```",
         f"Here is what I found [1 item]:\n{BARE}\nHope that helps {{:",
         BARE.replace("}]}", "},]}"),
+        f'I could answer {{"memories": []}} but {{no}}…\n</think>\n{BARE}',
+        f"Perhaps {BARE.replace('Deploy', 'Ship')}, or better</think>{BARE}",
+        f'I could answer {{"memories": []}} but here it is: {BARE}',
         BARE.replace("\\n", "\n"),
         json.dumps([fact(COMMAND, "make ship", tags="deploy", cues=None, priority=3, kind="lesson")]),
     ],
@@ -290,3 +396,11 @@ def test_a_reply_is_read_however_it_is_wrapped(talk, distil, chat_model, me, rep
     chat_model.says(reply)
     distil()
     assert [proposal.text for proposal in queue(me)] == [COMMAND]
+
+
+def test_a_proposal_may_speak_of_a_thinking_tag(talk, distil, chat_model, me):
+    text = "Strip everything up to </think> from replies"
+    talk(text)
+    chat_model.proposes(fact(text))
+    distil()
+    assert [proposal.text for proposal in queue(me)] == [text]
