@@ -22,8 +22,9 @@ from refine.routes import Destination
 
 # One turn in the batch, or its size, may be the cause: halve it and go on.
 DIVISIBLE = (Failure.CUT_OFF, Failure.BAD_REPLY, Failure.EMPTY, Failure.TOO_LONG, Failure.FILTERED)
-# So may these, but the route is the likelier cause: stop, and start with other turns next time.
-DOUBTFUL = (Failure.TIMEOUT, Failure.BAD_REQUEST)
+# So may these, if the same request goes through without any turn. Otherwise the route is at fault.
+DOUBTFUL = (Failure.UNAVAILABLE, Failure.BAD_REQUEST, Failure.UNREACHABLE)
+NO_TURNS = "There are no turns this time."
 # This many single turns failing in a row are the model's fault.
 PATIENCE = 3
 SAMPLED_TURNS = 50
@@ -109,20 +110,35 @@ class _Run:
             return
         except ModelError as caught:
             error, self.proven = caught, 0
-        if error.code in DIVISIBLE and len(batch) > 1:
+        if error.code == Failure.TIMEOUT:
+            # Halving would wait as long again at each step. The next run starts with other turns.
+            self.set_aside(batch, error)
+            raise error
+        if not self.may_be_the_turns(error):
+            raise error
+        if len(batch) > 1:
             self.distil_or_divide(batch[: len(batch) // 2])
             self.distil_or_divide(batch[len(batch) // 2 :])
         elif error.code == Failure.CUT_OFF and max_tokens == runs.REPLY_TOKENS:
             self.distil_or_divide(batch, 2 * max_tokens)
         else:
-            self.give_up(batch, error)
+            self.set_aside(batch, error)
 
-    def give_up(self, batch: list[Turn], error: ModelError) -> None:
-        if error.code in (*DIVISIBLE, *DOUBTFUL):
-            Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(failures=F("failures") + 1)
+    def may_be_the_turns(self, error: ModelError) -> bool:
+        if error.code not in DOUBTFUL:
+            return error.code in DIVISIBLE
+        by = runs.actor(self.job)
+        try:
+            runs.ask("distill", NO_TURNS, self.job, by=by, to=self.to, max_tokens=runs.REPLY_TOKENS)
+        except ModelError:
+            return False
+        return True
+
+    def set_aside(self, batch: list[Turn], error: ModelError) -> None:
+        Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(failures=F("failures") + 1)
         self.failed[batch[0].pk] = error
         self.failed_in_a_row += 1
-        if error.code not in DIVISIBLE or self.failed_in_a_row >= PATIENCE:
+        if self.failed_in_a_row >= PATIENCE:
             raise error
 
     def distil(self, batch: list[Turn], max_tokens: int) -> None:

@@ -83,15 +83,33 @@ def test_one_bad_turn_does_not_block_the_rest(talk, distil, chat_model):
     assert Turn.objects.waiting().get().number == 1
 
 
-def test_a_batch_that_the_provider_refuses_goes_to_the_back(talk, distil, chat_model, agent):
-    talk("poison")
-    talk("fine", agent=agent.at(session="b", cwd="/projects/bank"))
-    chat_model.fails(400).proposes().fails(400)
-    assert [distil().result["turns"], distil().result["turns"]] == [0, 1]
-    assert Turn.objects.waiting().get().number == 1
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (500, 2)])
+def test_a_turn_that_the_provider_fails_on_does_not_block_the_rest(talk, distil, chat_model, status, tries):
+    for text in ("poison", "fine", "also fine", "fine too"):
+        talk(text)
+    # Four turns fail, then two, then one. Each time the request without any turn goes through.
+    for _ in range(3):
+        for _ in range(tries):
+            chat_model.fails(status)
+        chat_model.proposes()
+    job = distil()
+    assert ["poison" in prompt for prompt in chat_model.prompts] == ([True] * tries + [False]) * 3 + [
+        False
+    ] * 2
+    assert (job.state, job.result["turns"]) == ("failed", 3)
+    assert Turn.objects.waiting().values_list("number", "failures").get() == (1, 1)
 
 
-def test_turns_that_met_a_wrong_route_do_not_cost_a_call_each_afterwards(talk, distil, chat_model):
+@pytest.mark.parametrize(("status", "code", "calls"), [(400, "BAD_REQUEST", 2), (503, "UNAVAILABLE", 4)])
+def test_an_outage_costs_few_calls_and_is_held_against_no_turn(talk, distil, chat_model, status, code, calls):
+    for number in range(40):
+        talk(f"turn {number}")
+    chat_model.fails(status)
+    assert (distil().error_code, len(chat_model.requests)) == (code, calls)
+    assert Turn.objects.waiting().filter(failures=0).count() == 40
+
+
+def test_turns_that_met_a_bad_model_do_not_cost_a_call_each_afterwards(talk, distil, chat_model):
     for number in range(31):
         talk(f"turn {number}")
     Turn.objects.update(failures=4)
