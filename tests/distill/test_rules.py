@@ -25,6 +25,22 @@ from tests.support.agent import Agent
         ("Mira owns billing, keep in mind.", "Mira owns billing", "project"),
         ("Never push to main.", "Never push to main.", "project"),
         ("we always deploy with `make ship`", "we always deploy with `make ship`", "project"),
+        ("以后代码注释都用中文，好吗？", "以后代码注释都用中文", "project"),
+        ("From now on answer in English, ok?", "From now on answer in English", "project"),
+        ("别忘了提交信息用中文", "提交信息用中文", "project"),
+        ("别忘了提交前跑测试", "提交前跑测试", "project"),
+        ("别忘了打包机没有外网", "打包机没有外网", "project"),
+        ("别忘了提交信息写英文", "提交信息写英文", "project"),
+        ("别忘了周五封版", "周五封版", "project"),
+        ("别忘了备份在 /data 下面", "备份在 /data 下面", "project"),
+        ("别忘了这次发布之后接口都要带版本号", "这次发布之后接口都要带版本号", "project"),
+        ("Make a note that Mira owns billing", "Mira owns billing", "project"),
+        ("For the record, Mira owns billing", "Mira owns billing", "project"),
+        ("Don't remember this. Remember that Mira owns billing.", "Mira owns billing.", "project"),
+        ("I don't remember that. I prefer tabs.", "I prefer tabs.", "persona"),
+        ("Don't save this file. Always use tabs.", "Always use tabs.", "project"),
+        ("我对花生过敏", "我对花生过敏", "persona"),
+        ("我是做后端的", "我是做后端的", "persona"),
         ("I prefer small commits.", "I prefer small commits.", "persona"),
         ("I'm a backend developer, so go slowly", "I'm a backend developer, so go slowly", "persona"),
     ],
@@ -38,6 +54,58 @@ def test_requests_and_statements_are_found(message, text, kind):
 @pytest.mark.parametrize(
     "message",
     [
+        "Always ping me before deploying.",
+        "Always bring up staging first.",
+        "Never embed secrets in code.",
+        "Always get a review before merging.",
+        "Going forward we use Python 3.13.",
+        "We use Python 3.13 going forward.",
+        "If a test fails, always show me the output from now on.",
+        "If you change the schema, remember to always add a migration.",
+        "Remember these rules:\n    - no force push\n    - use uv",
+        "这个项目以后用 pnpm",
+        "每次改完代码都要跑一遍测试",
+        "下次别再改 migrations 了",
+        "如果测试失败，以后都先给我看日志",
+        "以后不要问我是不是要继续",
+        "以后不要记录用户的手机号",
+        "Remember these rules:\n- no force push\n- use uv",
+        "请记住以下几点：\n\n1. 不要强推\n2. 依赖用 uv 装",
+        "From now on, before each commit:\n1. Lint.\n2. Always run the tests.",
+    ],
+)
+def test_a_standing_instruction_is_found_whole(message):
+    assert [found.text for found in rules.find(f"Thanks. {message}\n\nNow fix the build.")] == [message]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Don't remember this. I live in Berlin.",
+        "I live in Berlin. Please don't save that.",
+        "Off the record, I hate my manager.",
+        "别记住这个。我住在北京朝阳区。",
+        "不要记录这个：我喜欢用 vim",
+        "别忘了提交代码",
+        "别忘了更新 README，然后推上去",
+        "记得保存文件",
+        "记得跑一下测试",
+        "记下请求耗时并打印出来",
+        "记得以前这里有个 bug",
+        "帮我把这些按钮一律改成蓝色",
+        "每次启动都要等很久",
+        "打开项目以后就报错",
+        "如果以后都用 pnpm，构建会变慢",
+        "以后是不是都用 pnpm",
+        "翻译：我喜欢吃苹果",
+        "Translate into French:\nThanks. I prefer tea.",
+        "I usually get a 500 here.",
+        "The migration isn't going forward.",
+        "The request hangs, never completing.",
+        "If we use tabs from now on, the diff grows.",
+        "Make a note component in React.",
+        "For the record type, add a field called name.",
+        "Don't forget to:\n- commit\n- push",
         "你还记得我们用什么数据库吗？",
         "你记得端口是多少吗",
         "不用记住这个，只是临时的",
@@ -79,6 +147,11 @@ def test_a_find_waits_for_review_with_its_quote(talk, me, agent, mode):
     assert (proposal.source, proposal.workspace.name) == ("rule", "shop")
     assert proposal.evidence.get().quote == "Remember that staging is on port 6543."
     assert agent.search("staging") == []
+
+
+def test_a_list_with_windows_line_ends_is_one_card(talk, me):
+    talk("Remember these rules:\r\n- no force push\r\n- use uv\r\n")
+    assert [card.text for card in queue(me)] == ["Remember these rules:\n- no force push\n- use uv"]
 
 
 def test_rules_work_without_the_log_and_a_second_delivery_adds_nothing(talk, me):
