@@ -2,7 +2,7 @@
 
 import pkgutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from memories import profiles
 from memories.errors import Refusal
 from memoryhub.backups import store
 from memoryhub.serving import background, running
+from memoryhub.sqlite.base import file_identity
 
 # Any number will do, as long as every process on the database uses the same.
 ADVISORY_LOCK = 7460
@@ -62,6 +63,20 @@ def verify() -> None:
         problem := store.find_damage(store.database_file(), thorough=False)
     ):
         raise Refusal(_damaged(problem))
+
+
+def watch() -> Callable[[], None]:
+    """Returns a check that refuses once the file is no longer the one that is there now."""
+    if connection.vendor != "sqlite":
+        return lambda: None
+    path = store.database_file()
+    opened = file_identity(path)
+
+    def check() -> None:
+        if file_identity(path) != opened:
+            raise Refusal(f"The database {path} was deleted, emptied or replaced. {_way_to_restore()}")
+
+    return check
 
 
 def explain(error: DatabaseError) -> str:

@@ -14,6 +14,7 @@ from memories import profiles, section_store
 from memories.errors import Refusal
 from memoryhub import database
 from memoryhub.backups import carrying, store
+from memoryhub.sqlite.base import file_identity
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _last_readable(present: Path, file: Path) -> tuple[Path | None, carrying.Lat
 
 
 def _replace(present: Path, staged: Path) -> Path | None:
-    if present.exists() and present.stat().st_size and not store.find_damage(present):
+    if _is_sound(present):
         saved = store.make(store.Reason.RESTORE)
         # Through SQLite, so that it is one step even for a program that has the file open.
         with closing(sqlite3.connect(staged)) as source, closing(sqlite3.connect(present)) as target:
@@ -92,6 +93,11 @@ def _replace(present: Path, staged: Path) -> Path | None:
     _remove(present)
     staged.replace(present)
     return wreck if wreck.exists() else None
+
+
+def _is_sound(path: Path) -> bool:
+    # Connecting to a deleted or emptied database leaves a valid file with no tables.
+    return file_identity(path) is not None and not store.find_damage(path) and store.has_tables(path)
 
 
 @contextmanager

@@ -81,7 +81,7 @@ def make(reason: Reason) -> Path:
             copy(source, draft)
             if problem := find_damage(draft):
                 raise sqlite3.DatabaseError(problem)
-            if not _has_tables(draft):
+            if not has_tables(draft):
                 # Deleted under a running hub, and created again by the next connection.
                 raise sqlite3.DatabaseError("the database is empty")
             draft.replace(path)
@@ -136,6 +136,6 @@ def read(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"file://{location}?mode=ro", uri=True, timeout=20)
 
 
-def _has_tables(path: Path) -> bool:
+def has_tables(path: Path) -> bool:
     with closing(read(path)) as database:
         return database.execute("SELECT 1 FROM sqlite_master").fetchone() is not None

@@ -28,20 +28,30 @@ def start(host: str | None = None, port: int | None = None) -> tuple[running.Pro
         running.stopped_marker().unlink(missing_ok=True)
         hub = running.whole_hub()
         if hub and hub.background and hub.outdated:
-            stop()
+            make_way(host, port)
         elif hub and (hub := _wait_until_ready(None)):
             if (host or hub.host, port or hub.port) != (hub.host, hub.port):
                 raise Refusal(f"A {hub} is already running. `memoryhub restart` can move it.")
             return hub, False
-        last_host, last_port = running.last_address()
-        address = ["--host", host or last_host, "--port", str(last_port if port is None else port)]
+        host, port = _or_last(host, port)
         output = logs.path("start")
         with output.open("wb") as file:
-            child = detach("serve", "--background", *address, output=file)
+            child = detach("serve", "--background", "--host", host, "--port", str(port), output=file)
         if hub := _wait_until_ready(child):
             return hub, True
         last_words = output.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
         raise Refusal(last_words.removeprefix("Error: ") or f"The hub did not start. See {logs.path('hub')}.")
+
+
+def make_way(host: str | None, port: int | None) -> None:
+    """Stops the hub, unless the next one could not listen at this address."""
+    from memoryhub.serving import web
+
+    host, port = _or_last(host, port)
+    # The hub's own port will be free by then, which leaves the host to try.
+    is_ours = any(process.port == port for process in running.processes())
+    web.listen(host, 0 if is_ours else port).close()
+    stop()
 
 
 def stop() -> list[running.Process]:
@@ -89,6 +99,11 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def _or_last(host: str | None, port: int | None) -> tuple[str, int]:
+    last_host, last_port = running.last_address()
+    return host or last_host, last_port if port is None else port
 
 
 def _is_worker(process: psutil.Process) -> bool:

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from django.db import connection
 
 from memories import embedding
+from memories.errors import Refusal
 from memoryhub import database, logs
 from memoryhub.dsh.upkeep import update_bridges
 from memoryhub.serving import background, release, running, schedules, web
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 
 def serve(process: Process, on_ready: Callable[[], None]) -> None:
-    """Returns when a signal or `memoryhub stop` asks it to."""
+    """Returns when a signal or `memoryhub stop` asks it to. Refuses to go on without its database."""
     signals = _catch_signals()
     with running.claim(process), ExitStack() as stack:
         logs.configure(_log_name(process, "hub"), console=not process.background)
@@ -34,7 +35,9 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
             process.port = listener.getsockname()[1]
         database.prepare()
         database.verify()
-        duties = [_UpgradeWatch(process).check] if process.background else []
+        duties = [database.watch()]
+        if process.background:
+            duties.append(_UpgradeWatch(process).check)
         if process.part != Part.WORKER:
             running.note_address(process)
             # Before the server's threads exist, since the model's set-up limits their heaps.
@@ -53,8 +56,13 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
         on_ready()
         connection.close()
         while not signals and not running.asked_to_stop(process.pid):
-            for duty in duties:
-                duty()
+            try:
+                for duty in duties:
+                    duty()
+            except Refusal as refusal:
+                # Nobody sees what a background hub prints.
+                logger.error("Stopping: %s", refusal.describe())
+                raise
             time.sleep(TICK_SECONDS)
         logger.info("Stopping: %s", process)
 

@@ -1,10 +1,12 @@
+import os
 import shutil
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
+import requests
 
 from memories.errors import Refusal
 from memoryhub.backups import store
@@ -132,10 +134,29 @@ class TestRestoring:
         assert texts(home.database) == ["Deploy with make ship"]
         assert next(home.home.glob("backups/damaged-*.sqlite3")).read_bytes() == damaged
 
-    def test_an_emptied_database_is_not_taken_for_a_new_one(self, home):
-        home.run("token")
+    def test_an_emptied_database_is_not_taken_for_a_new_one_and_can_be_restored(self, home):
+        home.run("remember", "Deploy with make ship")
+        backup = home.run("backup")
         home.database.write_bytes(b"")
         assert "missing or empty" in home.refusal("token")
+        home.run("restore", backup, "--noinput")
+        assert texts(home.database) == ["Deploy with make ship"]
+
+    @pytest.mark.skipif(os.name == "nt", reason="Windows does not delete an open file")
+    def test_a_hub_whose_database_is_deleted_stops_and_names_the_way_back(self, home):
+        home.start().call("post", "/memories", text="Deploy with make ship")
+        backup = home.run("backup")
+        for file in home.home.glob("memoryhub.sqlite3*"):
+            file.unlink()
+
+        with suppress(requests.ConnectionError):
+            assert home.send("post", "/memories", text="Written to nowhere").status_code == 503
+        assert home.process.wait(60) == 1
+        assert "memoryhub restore" in (home.home / "logs/hub.log").read_text(encoding="utf-8")
+        assert "missing or empty" in home.refusal("status")
+        assert "missing or empty" in home.attempt("doctor").stdout
+        home.run("restore", backup, "--noinput")
+        assert texts(home.database) == ["Deploy with make ship"]
 
     def test_a_file_that_cannot_be_restored_changes_nothing(self, home, tmp_path):
         good = home.run("backup")

@@ -99,6 +99,15 @@ def test_start_says_why_the_hub_could_not_start(make_hub):
         assert "already in use" in hub.refusal("start")
 
 
+def test_a_restart_that_could_not_listen_leaves_the_hub_running(hub):
+    before = serving_ids(hub)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "already in use" in hub.refusal("restart", "--port", taken.getsockname()[1])
+    assert "MEMORYHUB_PUBLIC_URL" in hub.refusal("restart", "--host", "0.0.0.0")
+    assert serving_ids(hub) == before
+    assert answers(hub.url)
+
+
 def test_a_background_hub_starts_once_restarts_on_its_port_and_stops(installed):
     hub, _ = installed
     with ThreadPoolExecutor() as pool:

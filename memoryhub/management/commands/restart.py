@@ -8,5 +8,5 @@ class Command(start.Command):
     help = "Stop the hub, and start it in the background."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        background.stop()
+        background.make_way(options["host"], options["port"])
         super().handle(*args, **options)
