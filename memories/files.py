@@ -1,5 +1,6 @@
 """Reading a file that a person names, however their editor saved it."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from django.template.defaultfilters import filesizeformat
@@ -7,8 +8,10 @@ from django.utils.translation import gettext as _
 
 from memories.errors import Invalid
 
-# What editors, shells and spreadsheets write on Chinese and Western systems.
-ENCODINGS = ["utf_8", "utf_16", "gb18030", "big5", "cp1252"]
+# What editors, shells and spreadsheets write. Windows-1252 is left out: any bytes pass for it.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs"]
+# A few Chinese characters are valid in several of them, so a weak or disputed guess is refused.
+CONFIDENCE = 0.1
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -30,12 +33,25 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
-    return str(match)
+    guesses = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        include_encodings=ENCODINGS,
+        max_bytes=len(data) + 1,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    match [guess["encoding"] for guess in guesses if guess["confidence"] >= CONFIDENCE]:
+        case [str(encoding)]:
+            with suppress(UnicodeDecodeError):
+                return data.decode(encoding)
+            raise Invalid(_("The file ends in the middle of a character. It may be cut off."), code="damaged")
+        case [None]:
+            raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
+    message = _("The file is not in UTF-8, and its encoding cannot be told for sure. Save it as UTF-8.")
+    raise Invalid(message, code="not_text")
 
 
 def too_large(limit: int) -> Invalid:

@@ -102,7 +102,13 @@ def _read_log(path: Path) -> Bundle:
 
 
 def _read_json(path: Path) -> Bundle:
-    document = load_json(read_bytes(path, sizes.STORE_BYTES))
+    bundle = _read_document(load_json(read_bytes(path, sizes.STORE_BYTES)))
+    if bundle == Bundle():
+        bundle.warn(_("The file holds no memory."))
+    return bundle
+
+
+def _read_document(document: object) -> Bundle:
     if isinstance(document, list):
         document = {"memories": document}
     if isinstance(document, dict):
@@ -118,14 +124,15 @@ def _read_json(path: Path) -> Bundle:
 
 
 def _style(path: Path, uploaded: bool) -> notes.Style:
-    by_line, folder = path.suffix.lower() not in MARKDOWN, path.parent
-    is_index = path.name == "MEMORY.md"
+    folder = path.parent
+    style = partial(notes.Style, is_index=path.name == "MEMORY.md", file_name=path.name)
+    by_line = path.suffix.lower() not in MARKDOWN
     if not uploaded and folder.name == "memory" and folder.parent.parent.name == "projects":
         # Claude Code names the folder after the project's path, in a way that cannot be undone.
-        return notes.Style(by_line, Kind.PROJECT, project=folder.parent.name.strip("-"), is_index=is_index)
+        return style(by_line, Kind.PROJECT, project=folder.parent.name.strip("-"))
     if not uploaded and path.name.lower() in INSTRUCTION_FILES:
         project = folder.parent if folder.name in (".claude", ".codex", ".dsh") else folder
         if project == Path.home() or folder in find_homes():
-            return notes.Style(kind=Kind.GLOBAL)
-        return notes.Style(kind=Kind.PROJECT, folder=str(project))
-    return notes.Style(by_line, is_index=is_index)
+            return style(kind=Kind.GLOBAL)
+        return style(kind=Kind.PROJECT, folder=str(project))
+    return style(by_line)

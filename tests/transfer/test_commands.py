@@ -146,3 +146,11 @@ def test_the_hub_s_own_backup_is_pointed_to_restore(command, tmp_path):
         backup.execute("CREATE TABLE memories_memory (id)")
     with pytest.raises(CommandError, match="memoryhub restore"):
         command("import", tmp_path / "backup.sqlite3")
+
+
+def test_an_export_cannot_replace_the_hub_s_own_files(make_hub):
+    hub = make_hub(database_url="")
+    hub.run("remember", "Still here")
+    for path in (hub.home / "memoryhub.sqlite3", "home/../home/memoryhub.sqlite3-wal", hub.run("backup")):
+        assert "own files" in hub.refusal("export", "--output", path)
+    assert "Still here" in hub.run("export")

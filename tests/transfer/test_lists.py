@@ -4,7 +4,8 @@ from io import StringIO
 import pytest
 from markdown_it import MarkdownIt
 
-from memories import actions, persona, workspaces
+from memories import actions, conversations, persona, workspaces
+from memories.places import Place
 from memoryhub.transfer import sizes
 from tests.transfer.stores import skipped, texts
 
@@ -33,12 +34,100 @@ Never:
 def test_an_instruction_file_goes_to_the_review_queue_of_its_project(me, write, bring):
     write("shop/README.md", "- Not a memory")
     assert bring(write("shop/AGENTS.md", AGENTS).parent).pending == 4
-    assert texts(me, state="pending", workspace__name="shop", title="Building") == [
-        "Build it like\nthis:\n```sh\n# not a heading\nmake ship\n```",
-        "Use pnpm\n- also in CI",
-        "提交前先看 diff",
-        "Never: push to main",
+    assert texts(me, state="pending", workspace__name="shop") == [
+        "Building: Build it like\nthis:\n```sh\n# not a heading\nmake ship\n```",
+        "Building: Use pnpm\n- also in CI",
+        "Building: 提交前先看 diff",
+        "Building: Never: push to main",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.md", "# 禁止事项\n\n- 直接推送到 main", ["禁止事项: 直接推送到 main"]),
+        ("a.md", "## Do\n- use mocks\n## Don't\n- use mocks", ["Do: use mocks", "Don't: use mocks"]),
+        ("a.md", "# Never\n## Git\n- rebase\n# Web\n- test", ["Never > Git: rebase", "Web: test"]),
+        ("a.md", "**Never do these**\n\n- force push\n\nUse uv.", ["Never do these: force push", "Use uv."]),
+        ("a.md", "**Do**\n- test\n**Don't**\n- push", ["Do: test", "Don't: push"]),
+        ("a.md", "Do:\n- test\nDon't:\n- push", ["Do: test", "Don't: push"]),
+        (
+            "a.md",
+            "These are\nforbidden:\n- rebase\n- push",
+            ["These are forbidden: rebase", "These are forbidden: push"],
+        ),
+        ("a.md", "Avoid the following.\n\n- rebase", ["Avoid the following: rebase"]),
+        ("a.md", "Things to avoid\n- rebase", ["Things to avoid: rebase"]),
+        ("a.md", "We use uv.\n- Test first", ["We use uv.", "Test first"]),
+        ("a.md", "Never:\n\nIn git:\n- rebase", ["Never: In git: rebase"]),
+        ("a.md", "禁止：\n1、推送\n2、删库", ["禁止： 推送", "禁止： 删库"]),
+        ("a.md", "Why. " * 50 + "Never:\n- rebase", ["Why. " * 50 + "Never:", "Never: rebase"]),
+        ("a.md", "## Tools\n### Use uv\n### No pip", ["Tools: Use uv", "Tools: No pip"]),
+        ("a.md", "## Never\n```\nrm -r .\n```", ["Never:\n```\nrm -r .\n```"]),
+        ("a.txt", "# 不要用 sudo\n# 用 uv", ["不要用 sudo", "用 uv"]),
+        ("a.txt", "Never:\nrebase\npush\n\nUse uv", ["Never: rebase", "Never: push", "Use uv"]),
+    ],
+    ids=range(17),
+)
+def test_an_item_keeps_what_stands_above_it(me, write, bring, name, content, expected):
+    bring(write(name, content))
+    assert texts(me) == expected
+    assert not bring(write(name, content)).has_news
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("用uv", "gbk"),
+        ("Ask 周岚 before release", "gbk"),
+        ("Ask 刪 before release", "big5"),
+        ("先備份", "big5"),
+        ("Don’t push to main", "cp1252"),
+        ("Ask Renée before deploys", "cp1252"),
+    ],
+)
+def test_a_file_whose_encoding_is_in_doubt_is_never_misread(me, write, bring, text, encoding):
+    errors = bring(write("a.csv", f"text\r\n{text}\r\n".encode(encoding))).errors
+    assert texts(me) == ([] if errors else [text])
+    assert all("Save it as UTF-8" in cause for cause in errors.values())
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("部署前先备份数据库，请用中文回答", "gbk"), ("部署前先備份資料庫，請用中文回答", "big5")],
+)
+def test_a_chinese_sentence_is_enough_to_tell_the_encoding(me, write, bring, text, encoding):
+    bring(write("a.csv", f"text\r\n{text}\r\n".encode(encoding)))
+    assert texts(me) == [text]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "内容,类型,优先级,状态,标签\n用 uv,全局,高,已停用,x、3\n"),
+        ("a.json", [{"text": "用 uv", "kind": "全域", "priority": "高", "state": "Disabled", "tags": "x,3"}]),
+        (
+            "a.json",
+            [{"text": "用 uv", "kind": "global", "priority": "high", "state": "disabled", "tags": ["x", 3]}],
+        ),
+    ],
+)
+def test_values_are_read_as_people_type_them(me, write, bring, name, content):
+    bring(write(name, content))
+    fields = me.profile.memories.values_list("kind", "priority", "state", "tags").get()
+    assert fields == ("global", "high", "disabled", ["x", "3"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "warning"),
+    [
+        ("a.csv", "text,tags\n,\n", "no rows"),
+        ("a.json", {"memories": []}, "no memory"),
+        ("a.md", "", "no list item"),
+    ],
+)
+def test_a_file_with_nothing_in_it_says_so(write, bring, name, content, warning):
+    assert warning in bring(write(name, content)).entries[0].warnings[0]
 
 
 def test_the_user_s_own_instruction_file_proposes_global_memories(me, write, bring):
@@ -149,10 +238,11 @@ def test_an_ambiguous_csv_row_is_named_and_not_guessed_at(me, write, bring):
         ("a.json", '{"memories": {"text": "Fine"}}', "must be a list"),
         ("a.json", '{"format": "memoryhub", "version": 2, "memories": ["Fine"]}', "newer"),
         ("a.json", '{"memories": ["Fine"], "workspaces": [{}]}', "workspaces.0.id"),
+        ("a.md", "- 部署前先备份".encode()[:-1], "cut off"),
         ("a.png", bytes(range(256)), "not text"),
         ("a.md", "- Fine\n" * 999, "larger than the limit"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_unreadable_file_is_named_with_the_cause(me, write, bring, monkeypatch, name, content, cause):
     monkeypatch.setattr(sizes, "LIST_BYTES", 5000)
@@ -176,6 +266,13 @@ def test_no_csv_cell_is_a_formula_and_the_file_imports_again(me, other_profile, 
     ours, theirs = (by.profile.memories.order_by("number").values_list(*fields) for by in (me, other_profile))
     assert list(ours) == list(theirs)
     assert not bring(write("all.csv", output)).has_news
+
+
+def test_the_hub_s_own_csv_adds_no_copy_of_a_conversation_s_memory(me, command, write, bring):
+    talk = conversations.enter(conversations.find(Place(session="s", cwd="/shop"), by=me)).conversation
+    actions.remember("The build is red", by=me, kind="ephemeral", conversation=talk)
+    assert bring(write("all.csv", command("export", "--format", "csv"))).entries[0].memories.present == 1
+    assert texts(me) == ["The build is red"]
 
 
 def test_markdown_shows_every_text_literally(me, command):

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management import CommandError
+from django.db import connection
 
 from memories.actors import Actor
 from memories.commands import ProfileCommand
@@ -26,6 +28,7 @@ class Command(ProfileCommand):
         endings = {exporter.ending: name for name, exporter in EXPORTERS.items()}
         name = options["format"] or endings.get(path.suffix.lower() if path else "", "json")
         if path:
+            _refuse_own_files(path)
             _write(path, EXPORTERS[name].pieces(by))
             self.stdout.write(str(path.resolve()))
             return
@@ -34,6 +37,18 @@ class Command(ProfileCommand):
         # Only ASCII survives every Windows pipe.
         for piece in as_json(by, ascii_only=True) if name == "json" else EXPORTERS[name].pieces(by):
             self.stdout.write(piece, ending="")
+
+
+def _refuse_own_files(path: Path) -> None:
+    own = [settings.HOME]
+    if connection.vendor == "sqlite":
+        # It may be a link to another disk.
+        own.append(Path(connection.settings_dict["NAME"]))
+    for place in filter(Path.exists, (path, *path.resolve().parents)):
+        if any(map(place.samefile, filter(Path.exists, own))):
+            raise CommandError(
+                f"{path} is among the hub's own files. Export to a place outside {settings.HOME}."
+            )
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

@@ -75,6 +75,9 @@ class Known:
         self.texts.add((key, twin[0]))
         if intent not in AMENDMENTS:
             pool.setdefault(twin, key)
+            if twin[1] == Kind.EPHEMERAL:
+                # A file that names no conversation, as CSV cannot, may mean any.
+                pool.setdefault((twin[0], twin[1], None), key)
 
 
 def _twin(text: str, kind: str, workspace: int | None, conversation: int | None) -> Twin:

@@ -3,35 +3,31 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from textwrap import dedent
+from itertools import zip_longest
+from pathlib import PurePath
 
 from django.utils.translation import gettext as _
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from memories import limits
 from memories.errors import Invalid
-from memories.masking import masked_start
+from memories.masking import mask, masked_start
 from memories.models import Kind, State
 from memories.text import has_words
 from memories.validation import GLOBAL_PREFIX
 from memoryhub.transfer import sizes
+from memoryhub.transfer.readers.blocks import Block, Shape, blocks_in, ends_in_colon, label_in
 from memoryhub.transfer.readers.values import as_typed, time_in, words_in
 from memoryhub.transfer.records import Bundle, MemoryRecord
 
-# A longer line that ends in a colon is a memory of its own.
-LEAD_IN_CHARS = 200
+# A longer heading or lead-in is a memory of its own, and only a part of it is repeated.
+CONTEXT_CHARS = 200
 
 _FRONT_MATTER = re.compile(
     r"^---[ \t]*\n(\w[\w-]*+:.*\n(?:(?:\w[\w-]*+:|[ \t]|- ).*\n){0,100})---[ \t]*$", re.MULTILINE
 )
 _FIELD = re.compile(r"^[ \t]*+(\w++):(.*)", re.MULTILINE)
-_BULLET = re.compile(
-    r"\s*+(?:[-*+–—]\s|[•·●○◦▪■]|\d{1,9}(?:[.)]\s|[、．）]|\.(?=[\u4e00-\u9fff]))"
-    r"|[(（]\d{1,3}[)）])\s*+(?:\[[ xX]\]\s)?"
-)
-# Only one that starts a line: inside a sentence it may be what the sentence is about.
-_COMMENT = re.compile(r"^<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])(?=.)")
+_POINTS_AHEAD = re.compile(r"\b(?:following|these|below)\b|以下|下列|如下|下面|这些|這些", re.IGNORECASE)
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
 
 
@@ -47,6 +43,7 @@ class Style:
     project: str = ""
     # Claude Code's MEMORY.md lists the files beside it.
     is_index: bool = False
+    file_name: str = ""
 
 
 def read(text: str, style: Style) -> Bundle:
@@ -81,11 +78,21 @@ def _sections(text: str) -> Iterator[tuple[int, dict[str, str], str]]:
 
 
 @dataclass
+class _Heading:
+    block: Block
+    # What the memories below it repeat.
+    words: str
+    # Unless one of them holds it whole, it becomes a memory itself.
+    kept: bool = False
+
+
+@dataclass
 class _Notes:
+    """“Never” above a list turns its items around, so each text repeats its headings and its lead-in."""
+
     style: Style
     bundle: Bundle = field(default_factory=Bundle)
-    heading: str = ""
-    # "Never:" turns around the meaning of the items below it, so each of them repeats it.
+    headings: list[_Heading] = field(default_factory=list)
     lead_in: str = ""
     # The memory that a block of code would illustrate.
     last: MemoryRecord | None = None
@@ -98,77 +105,99 @@ class _Notes:
             record.kind, record.workspace = Kind.PERSONA, None
 
     def add_document(self, first_line: int, text: str) -> None:
-        text = dedent(_without_comments(text))
-        parser = MarkdownIt().disable(["inline", "reference", "html_block"])
-        if self.style.by_line:
-            parser.disable(["lheading", "code"])
-        lines, tokens = text.split("\n"), parser.parse(text)
-        for position, token in enumerate(tokens):
-            if token.type == "heading_open" and token.level == 0:
-                # A heading at the very top names the file.
-                is_name = position == 0 and token.tag == "h1"
-                self.heading = (
-                    "" if is_name else masked_start(tokens[position + 1].content, limits.TITLE_CHARS)
-                )
-                self.lead_in, self.last = "", None
-            elif token.map and token.level == (1 if token.type == "list_item_open" else 0):
-                following = tokens[position + 3 : position + 4]
-                self._add_block(token, lines[slice(*token.map)], first_line + token.map[0], following)
-
-    def _add_block(self, token: Token, lines: list[str], line: int, following: list[Token]) -> None:
-        if token.type == "list_item_open":
-            self._add_lines(line, lines, split=self.style.by_line)
-        elif token.type in ("fence", "code_block"):
-            code = "\n".join(lines).rstrip()
-            if self.last and len(self.last.text) <= limits.MEMORY_CHARS:
-                self.last.text += f"\n{code}"
+        blocks = list(blocks_in(text, first_line, by_line=self.style.by_line))
+        introduced = False
+        for block, following in zip_longest(blocks, blocks[1:]):
+            if block.shape == Shape.HEADING:
+                self._open_heading(block)
+            elif self._introduces(block, following):
+                self._lead_in_with(block, self.lead_in if introduced else "")
+                introduced = True
+                continue
             else:
-                self.last = self._add(line, code)
-        elif token.type in ("paragraph_open", "blockquote_open"):
-            ending, self.lead_in = lines[-1].strip(), ""
-            before_list = any(after.type.endswith("list_open") for after in following)
-            leads_in = (
-                before_list and ending.rstrip("*").endswith((":", "：")) and len(ending) <= LEAD_IN_CHARS
-            )
-            leads_in = leads_in and (self.style.by_line or len(lines) == 1)
-            self._add_lines(line, lines[:-1] if leads_in else lines, split=True)
-            self.lead_in = f"{ending} " if leads_in else ""
+                self._add_block(block)
+            introduced = False
+            if not _continues(block, following):
+                self.lead_in = ""
+        self._close_headings(level=1)
 
-    def _add_lines(self, first_line: int, lines: list[str], *, split: bool) -> None:
-        items: list[tuple[int, list[str]]] = []
-        for line, text in enumerate(lines, first_line):
-            bullet = _BULLET.match(text)
-            starts = split and text[:1].strip() and (bullet or self.style.by_line)
-            if starts or not items:
-                items.append((line, [text[bullet.end() :] if bullet else text]))
-            else:
-                items[-1][1].append(text)
-        for line, (first, *rest) in items:
-            text = "\n".join([first, dedent("\n".join(rest))]).strip()
-            if self.style.is_index and _INDEX_ENTRY.match(text):
-                self.bundle.skip(_label(line), _("It only points to another file."))
-            elif has_words(text):
-                self.last = self._add(line, text)
+    def _open_heading(self, block: Block) -> None:
+        self._close_headings(block.level)
+        self.last, name = None, self.style.file_name.casefold()
+        if has_words(block.text) and block.text.casefold() not in (name, PurePath(name).stem):
+            is_long = len(block.text) > CONTEXT_CHARS
+            if is_long:
+                self._add(block.line, block.text)
+            words = masked_start(" ".join(block.text.split()), CONTEXT_CHARS).rstrip(":：")
+            self.headings.append(_Heading(block, words, kept=is_long))
+
+    def _close_headings(self, level: int) -> None:
+        self.lead_in = ""
+        while self.headings and self.headings[-1].block.level >= level:
+            if not (heading := self.headings.pop()).kept:
+                self._add(heading.block.line, heading.block.text)
+
+    def _introduces(self, block: Block, following: Block | None) -> bool:
+        if block.shape != Shape.PARAGRAPH or not following or following.shape in (Shape.HEADING, Shape.CODE):
+            return False
+        if ends_in_colon(block.text):
+            return True
+        if following.shape != Shape.ITEM:
+            return self.style.by_line and bool(label_in(block.text))
+        # In plain text, a line without a full stop is as likely to be a memory.
+        is_phrase = not self.style.by_line and "\n" not in block.text and block.text[-1].isalnum()
+        return bool(is_phrase or label_in(block.text) or _POINTS_AHEAD.search(_last_sentence(block.text)))
+
+    def _lead_in_with(self, block: Block, outer: str) -> None:
+        words = outer + " ".join((label_in(block.text) or block.text).split())
+        if len(words) > CONTEXT_CHARS:
+            self.lead_in = outer
+            self._add(block.line, block.text)
+            words = _last_sentence(mask(words).text)[-CONTEXT_CHARS:]
+        self.lead_in = f"{words} " if ends_in_colon(words) else f"{words.rstrip('.。')}: "
+
+    def _add_block(self, block: Block) -> None:
+        if block.shape == Shape.CODE and self.last and len(self.last.text) <= limits.MEMORY_CHARS:
+            self.last.text += f"\n{block.text}"
+        elif self.style.is_index and _INDEX_ENTRY.match(block.text):
+            self._keep_headings()
+            self.bundle.skip(_label(block.line), _("It only points to another file."))
+        else:
+            self.last = self._add(block.line, block.text)
 
     def _add(self, line: int, text: str) -> MemoryRecord:
         prefix = GLOBAL_PREFIX.match(text)
         kind = Kind.GLOBAL if prefix else self.style.kind
         workspace = self.bundle.workspace_at(self.style.folder) or self.style.project
+        path = " > ".join(heading.words for heading in self.headings)
+        context = (f"{path}: " if path else "") + self.lead_in
+        text = text[prefix.end() :] if prefix else text
         record = MemoryRecord(
             label=_label(line),
-            text=self.lead_in + (text[prefix.end() :] if prefix else text),
-            title=self.heading,
+            # A fence or a table is one only at the start of a line.
+            text=f"{context.rstrip()}\n{text}" if text.startswith(("```", "|")) else context + text,
             kind=kind,
             state=State.PENDING,
             workspace=workspace if kind == Kind.PROJECT else None,
         )
+        self._keep_headings()
         self.bundle.memories.append(record)
         return record
 
+    def _keep_headings(self) -> None:
+        for heading in self.headings:
+            heading.kept = True
 
-def _without_comments(text: str) -> str:
-    """Line numbers stay as they are."""
-    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+
+def _continues(block: Block, following: Block | None) -> bool:
+    """Whether a lead-in that covers this block covers the next too."""
+    if following is None or following.shape != Shape.PARAGRAPH:
+        return True
+    return block.shape == Shape.PARAGRAPH and following.line == block.next_line
+
+
+def _last_sentence(text: str) -> str:
+    return _SENTENCE_BREAK.split(text)[-1]
 
 
 def _label(line: int) -> str:

@@ -14,7 +14,7 @@ from memories.errors import Invalid
 from memories.masking import masked_start
 from memoryhub.transfer.cells import unguarded
 from memoryhub.transfer.readers.hub import memory_from
-from memoryhub.transfer.readers.values import as_typed, problem_of, words_in
+from memoryhub.transfer.readers.values import as_typed, problem_of
 from memoryhub.transfer.records import Bundle
 
 DELIMITERS = ",;\t|"
@@ -25,16 +25,16 @@ OTHER_NAMES = {
     "text": ("content", "memory", "内容", "內容", "记忆", "記憶", "文本"),
     "title": ("标题", "標題"),
     "tags": ("tag", "keywords", "标签", "標籤"),
-    "cues": (),
-    "kind": (),
-    "state": (),
+    "cues": ("触发语", "觸發語"),
+    "kind": ("类型", "類型"),
+    "state": ("状态", "狀態"),
     "priority": ("优先级", "優先級"),
-    "workspace": ("project", "项目", "專案"),
-    "pinned": (),
-    "sensitive": (),
-    "expires_at": ("expires",),
-    "created_at": ("created",),
-    "updated_at": ("updated",),
+    "workspace": ("project", "项目", "專案", "工作区", "工作區"),
+    "pinned": ("已固定", "已釘選"),
+    "sensitive": ("敏感",),
+    "expires_at": ("expires", "过期时间", "過期時間"),
+    "created_at": ("created", "创建时间", "建立時間"),
+    "updated_at": ("updated", "更新时间", "更新時間"),
 }
 COLUMNS = {name: column for column, others in OTHER_NAMES.items() for name in (column, *others)}
 # The hub's own CSV has this column, but only a whole export can keep its numbers.
@@ -65,6 +65,8 @@ def read(text: str) -> Bundle:
     except csv.Error as error:
         message = _("The CSV is damaged in the row that starts at line %(line)d: %(cause)s.")
         raise Invalid(message % {"line": line, "cause": error}, code="damaged") from error
+    if not (bundle.memories or bundle.skipped):
+        bundle.warn(_("The file has a header but no rows."))
     return bundle
 
 
@@ -107,16 +109,7 @@ def _add(bundle: Bundle, columns: list[str | None], row: list[str], line: int) -
 
 
 def _value(column: str, cell: str) -> object:
-    match column:
-        case "tags":
-            return words_in(re.sub("[;；、\n]", ",", cell))
-        case "cues":
-            return cell.splitlines()
-        case "pinned" | "sensitive":
-            return {"是": True, "否": False}.get(cell, cell)
-        case "expires_at" | "created_at" | "updated_at":
-            return _time(column, cell)
-    return cell
+    return _time(column, cell) if column in ("expires_at", "created_at", "updated_at") else cell
 
 
 def _time(column: str, cell: str) -> datetime:
