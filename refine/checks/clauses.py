@@ -21,6 +21,7 @@ _CLAUSE_END = re.compile(
     re.IGNORECASE,
 )
 _ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
+_CONJUNCTION = re.compile(r"(?:so|but|because|then|if|please)\b", re.IGNORECASE)
 _INTERJECTION = re.compile(r"(?:(?:and|but|oh) )?(?:no|okay|fine|alright)|不|不对|不是", re.IGNORECASE)
 LONGEST_LIST_ITEM = 4
 LONGEST_LEAD_IN = 40
@@ -64,6 +65,8 @@ class Clause:
     @cached_property
     def negations(self) -> list[Token]:
         own = [token for token in self.tokens if token.kind is Kind.FORCE and token.key in NEGATIONS]
+        # "Never delete nothing" is one negation.
+        own[1:] = [token for token in own[1:] if token.written not in ("nothing", "nobody")]
         return own[:MOST_NEGATIONS] or ([self.inherited] if self.inherited else [])
 
     @cached_property
@@ -162,7 +165,11 @@ def _spread_negation(sentence: list[Clause]) -> None:
     items: list[Clause] = []
     for clause in sentence:
         own = [token for key, token in clause.forces.items() if key in NEGATIONS]
-        if own or (len(clause.content) > LONGEST_LIST_ITEM and not _ALTERNATIVE.match(clause.text)):
+        if (
+            own
+            or _CONJUNCTION.match(clause.text)
+            or (len(clause.content) > LONGEST_LIST_ITEM and not _ALTERNATIVE.match(clause.text))
+        ):
             negation, items = (own[0] if own else None), []
         elif negation:
             items.append(clause)

@@ -16,8 +16,6 @@ from refine.checks.tokens import Kind, Token
 CARRIED = 0.5
 # This many words, gone with nothing in their place or added in place of nothing, are more than tidying.
 GAP = 2
-# What people say about themselves, and their reasons, may stand in the overview instead.
-_BACKGROUND = re.compile(r"(?:i|i'?m|my|we|our|it|its|it's|because|since|they)\b|我|因为", re.IGNORECASE)
 _JOINED_BEFORE = re.compile(r"(?:\b(?:and|or) |[和或及、] ?)$")
 _JOINED_AFTER = re.compile(r" (?:and|or) | ?[和或及、]")
 
@@ -27,6 +25,10 @@ def _absent(clause: Clause, others: Sequence[Clause], new: frozenset[str]) -> fr
     missing = clause.keys - keys_of(others)
     missing -= {stem(word.written.lower()) for other in others for word in other.forces.values()}
     return frozenset(key for key in missing if not any(lexicon.alike(key, other) for other in new))
+
+
+def _is_exact(token: Token) -> bool:
+    return token.kind is not Kind.WORD and token.key not in ("0", "1")
 
 
 def _gaps(clause: Clause, missing: frozenset[str]) -> list[list[Token]]:
@@ -89,7 +91,7 @@ def _is_reworded(clause: Clause, alignment: Alignment) -> bool:
     others = [part.clause for part in around]
     new = keys_of(others) - alignment.draft_keys
     missing = _absent(clause, others, new)
-    if any(token.kind is not Kind.WORD and token.key in missing for token in clause.content):
+    if any(_is_exact(token) and token.key in missing for token in clause.content):
         return False
     replaced = 0.0
     for part in around:
@@ -97,7 +99,11 @@ def _is_reworded(clause: Clause, alignment: Alignment) -> bool:
         # Another clause's part may well gain a verb, or words in place of its own.
         taken = [other for other in part.carries if other is not clause]
         lost = keys_of(taken) - keys_of(others)
-        replaced += max(0, size - 1 - sum(other.size(lost) for other in taken)) if taken else size
+        replaced += (
+            max(0, size - (not alignment.is_free) - sum(other.size(lost) for other in taken))
+            if taken
+            else size
+        )
     return bool(replaced) and replaced >= clause.size(missing) / 2
 
 
@@ -114,10 +120,9 @@ def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem |
 
     if (guess := alignment.guessed.get(clause)) and held_by(guess) > max([0.7, *map(held_by, parts[:1])]):
         return guess.line, Problem(Fault.ONLY_INFERRED, clause.text, clause, guess.line)
-    opens = alignment.is_free and clause.sentence is alignment.clauses[0].sentence
-    is_background = not clause.forces and (opens or _BACKGROUND.match(clause.plain))
-    summary = alignment.summarised.get(clause) if is_background else None
-    if summary and held_by(summary) > (0.4 if opens else 0.6):
+    # An editor moves the opening words, which say who is writing, to the overview.
+    opens = alignment.is_free and not clause.forces and clause.sentence is alignment.clauses[0].sentence
+    if opens and (summary := alignment.summarised.get(clause)) and held_by(summary) > 0.4:
         return summary.line, None
     line = parts[0].line if parts and parts[0].source is clause else None
     if _is_reworded(clause, alignment) or (alignment.is_free and line):
@@ -129,7 +134,7 @@ def locate(clause: Clause, alignment: Alignment) -> tuple[Line | None, Problem |
 def stand_ins(dropped: list[Clause], unsourced: Iterable[Part], alignment: Alignment) -> dict[Clause, Line]:
     """Among free wording, a clause with no line and a line with no clause are one thing said in two ways."""
     held = alignment.rule_keys
-    wordy = (c for c in dropped if all(token.kind is Kind.WORD or token.key in held for token in c.content))
+    wordy = (c for c in dropped if all(token.key in held for token in filter(_is_exact, c.content)))
     lines = dict.fromkeys(part.line for part in unsourced)
     return dict(zip(wordy, lines, strict=False)) if alignment.is_free else {}
 
@@ -139,11 +144,11 @@ def _is_foreign(part: Part, alignment: Alignment) -> bool:
     if any(near.carries for near in part.neighbours):
         return False
     origin, line = sources(part), [near.clause for near in part.neighbours]
-    facts = (token for clause in line for token in clause.content if token.kind in (Kind.CODE, Kind.NUMBER))
-    if any(token.key in keys_of(origin) and token.key != "1" for token in facts):
-        return False
     # It says a rule again, or it alone holds a word of the draft.
-    if any(len(c.keys) > 2 and alignment.share(c.keys, keys_of(line)) > 0.7 for c in origin):
+    if any(
+        (len(c.keys) > 2 or any(map(_is_exact, c.content))) and alignment.share(c.keys, keys_of(line)) > 0.7
+        for c in origin
+    ):
         return False
     if alignment.weight(key for key in keys_of(line) & keys_of(origin) if alignment.uses[key] == 1) >= 1:
         return False

@@ -21,6 +21,12 @@ def _figures(clause: Clause) -> Iterable[Token]:
     return {(token.key, token.unit): token for token in clause.content if is_figure(token)}.values()
 
 
+def _is_wording(number: Token, alignment: Alignment) -> bool:
+    # "One step" may become "a step", and among free wording "week two" may become "the second week".
+    is_loose = alignment.is_free and not number.unit and number.key in ("0", "2", "3")
+    return (number.key == "1" or is_loose) and not number.written[0].isdigit()
+
+
 def _holds(others: Iterable[Clause], number: Token) -> bool:
     """Also inside a name, since "Python 3.12" may be written "Python3.12"."""
     return any(
@@ -39,7 +45,7 @@ def _unit_differs(number: Token, others: Iterable[Clause]) -> bool:
         t.unit for other in others for t in other.content if t.kind is Kind.NUMBER and t.key == number.key
     }
     # "3 times" may become "3 attempts".
-    same = {number.unit, ""} if number.unit == "times" else {number.unit}
+    same = {number.unit, ""} if number.unit == "times" or number.written == "一" else {number.unit}
     return bool(number.unit and units) and not same & units
 
 
@@ -52,16 +58,11 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
     parts = alignment.carriers(clause)
     others = [part.clause for part in parts]
     for number in _figures(clause):
-        # "One step" may become "a single step". Another number in its place is flagged as added.
-        is_lost = not _holds(others, number) and number.written.lower() not in ("one", "一")
-        if is_lost or alignment.is_displaced(number, clause):
+        is_kept = _holds(others, number) or _is_wording(number, alignment)
+        if not is_kept or alignment.is_displaced(number, clause):
             yield Problem(Fault.NUMBER, number.written, clause, parts[0].line)
         elif _unit_differs(number, others):
             yield Problem(Fault.UNIT, _with_unit(number, clause), clause, parts[0].line)
-
-
-def _ones(clause: Clause) -> int:
-    return sum(token.key == "1" for token in clause.content)
 
 
 def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
@@ -70,11 +71,10 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
         return
     source = part.source or origin[0]
     for number in _figures(clause):
-        # "A day" may be written "one day", and "both" may be written "the two".
-        is_wording = number.key == "1" or (
-            number.written in ("two", "两") and not number.unit and _ones(source) <= _ones(clause)
-        )
-        if not is_wording and not is_in_draft(number, alignment):
+        # "Both" may be written "the two", but not in place of another number.
+        replaces = any(t.kind is Kind.NUMBER and t.key not in clause.keys for t in source.content)
+        is_wording = (number.written in ("two", "两") and not number.unit) or _is_wording(number, alignment)
+        if number.key != "1" and (replaces or not is_wording) and not is_in_draft(number, alignment):
             yield Problem(Fault.NUMBER_ADDED, number.written, source, part.line)
         elif not part.carries and _unit_differs(number, origin):
             yield Problem(Fault.UNIT, _with_unit(number, clause), source, part.line)

@@ -34,9 +34,9 @@ FORCES: list[tuple[Force | None, str, str]] = [
         r"not only|no matter|or not|as well|at all|if not|so that \w+ can|(?<=in )may|go over|over time"
         r"|as far as \S+ (?:are |am )?concerned|to be (?:honest|clear|fair)|at the end of the day"
         r"|i (?:mean|think|guess)|you know"
-        r"|for the love of \w+|(?:sort|kind) of|of course|heads.up|(?:quick |brain )dump"
-        r"|bear with me|long story short|by the way|first (?:off|of all)|one more|good luck|here goes"
-        r"|that said|in short|as always|no (?:worries|offen[cs]e)",
+        r"|(?:sort|kind) of|of course|heads.up"
+        r"|bear with me|long story short|by the way|first (?:off|of all)|one more"
+        r"|that said|in short|as always|no (?:worries|offen[cs]e|sorry)|without exception",
         r"(?<!部)[特区级分识类个性告差辨错鉴判甄派国]别(?![用再把])|别[人的名处]"
         r"|不[过错同断管论仅但然久少]|差不多|要不然?(?!要)|对不起|是不是|(?<![必需])要不要|能不能|有没有"
         r"|行不行|不好意思|不得不|无论|非常|未来|只[要是有](?=.{1,20}就)|[一两这那]只|只要|不只|许可证?"

@@ -1,4 +1,4 @@
-"""What CC-CEDICT knows of Chinese and English words. It loads only when a word has gone missing."""
+"""What CC-CEDICT knows of words. It loads only when one has gone missing."""
 
 import re
 from functools import cache

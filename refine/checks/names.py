@@ -25,8 +25,6 @@ _COMMAND = re.compile(
 )
 _NAMED_THING = re.compile(r" (?:branch|table|cluster|namespace|bucket|folder|directory)\b")
 _SLASHED = re.compile(r"(?<![A-Za-z])[A-Za-z-]{1,40}/[A-Za-z-]{1,40}")
-# A sheet calls its reader these.
-_ROLES = frozenset({"ai", "agent", "assistant"})
 
 
 def _is_held(token: Token, others: list[Clause]) -> bool:
@@ -56,19 +54,12 @@ def _looks_named(token: Token, clause: Clause) -> bool:
     return follows in vocabulary.COMMANDS - {"make", "go"} or follows.startswith("-")
 
 
-def _is_tool(token: Token, similar: list[Token]) -> bool:
-    """Two forms of a person's name differ by more than "Postgres" and "PostgreSQL" do."""
-    return not (token.written.istitle() and all(other.written.istitle() for other in similar))
-
-
 def _is_changed(token: Token, clause: Clause, new: list[Token]) -> bool:
     """Judges a word that the other side lacks. `new` holds the words that only the other side has."""
     if token.kind is not Kind.WORD:
         # Shorthand such as "b4" looks like code, but gives way to an ordinary word.
         is_shorthand = token.kind is Kind.CODE and token.written.isalnum() and token.written.islower()
         return not (is_shorthand and new and all(t.written.isalpha() and t.written.islower() for t in new))
-    if token.written.lower() in _ROLES:
-        return False
     latin = [other for other in new if not other.is_han and other.kind is not Kind.NUMBER]
     similar = [other for other in latin if lexicon.alike(token.key, other.key)]
     if _looks_named(token, clause):
@@ -79,9 +70,9 @@ def _is_changed(token: Token, clause: Clause, new: list[Token]) -> bool:
             and token.written.isupper()
             and not any(other.written.isupper() for other in latin)
         )
-        return not (len(short) > 4 and long.startswith(short) and _is_tool(token, similar)) and not (
-            emphasis and lexicon.is_english(token.written)
-        )
+        is_person = all(other.written.istitle() for other in (token, *similar))
+        is_longer = len(short) > 4 and long.startswith(short) and not is_person
+        return not (is_longer or (emphasis and lexicon.is_english(token.written)))
     if is_chinese(clause.plain):
         # It may have been translated, unless nothing or another Latin word took its place.
         return not similar and bool(latin or (not new and _is_beside_latin(token, clause)))
@@ -98,6 +89,17 @@ def _is_beside_latin(token: Token, clause: Clause) -> bool:
     return any(
         not t.is_han and (t.end + 1 == token.start or token.end + 1 == t.start) for t in clause.content
     )
+
+
+def _is_wording(token: Token, new: list[Token], alignment: Alignment) -> bool:
+    """Free wording spells out "feb" and "PR", so a word is a changed name only if another takes its place."""
+    word = token.written
+    if token.kind is not Kind.WORD or not alignment.is_free or word in vocabulary.COMMANDS:
+        return False
+    if token.start > 0 and word.istitle():
+        return any(lexicon.alike(token.key, other.key) for other in new)
+    rivals = (t.written for t in new if t.written.isascii() and t.written.islower() == word.islower())
+    return all(r[:2] == word[:2] or (r not in vocabulary.TOOLS and lexicon.is_english(r)) for r in rivals)
 
 
 def _could_be_name(token: Token) -> bool:
@@ -121,7 +123,7 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
         if _is_held(token, others):
             changed = token.kind is not Kind.WORD and alignment.is_displaced(token, clause)
         else:
-            changed = _is_changed(token, clause, new)
+            changed = _is_changed(token, clause, new) and not _is_wording(token, new, alignment)
         if changed:
             yield Problem(Fault.NAME, token.written, clause, line)
     text = "".join("".join(other.plain.split()) for other in others)
@@ -168,18 +170,14 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     ]
     present = keys_of(near.clause for near in part.neighbours)
     gone = [token for other in origin for token in other.content if token.key not in present]
-    lost_a_name = any(token.kind is Kind.NAME and token.key not in alignment.rule_keys for token in gone)
+    lost = [token for token in gone if token.key not in alignment.rule_keys]
     for token in filter(_could_be_name, clause.content):
         if token.key in alignment.draft_keys or _is_held(token, origin):
             continue
         # "中英文" may be spelled out, so a language or a day is new only in place of another.
-        if token.kind is Kind.NAME and not lost_a_name:
+        if token.kind is Kind.NAME and not any(other.kind is Kind.NAME for other in lost):
             continue
-        # Among free wording, a new word is a name only if it can be nothing else.
-        is_plain = token.kind is Kind.WORD and (token.start == 0 or token.written.islower())
-        if alignment.is_free and is_plain and (token.start == 0 or lexicon.is_english(token.written)):
-            continue
-        if _is_changed(token, clause, gone):
+        if _is_changed(token, clause, gone) and not _is_wording(token, lost, alignment):
             found.append(token.written)
     for name in found:
         yield Problem(Fault.NAME_ADDED, name, part.source or origin[0], part.line)

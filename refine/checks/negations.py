@@ -1,6 +1,5 @@
 """Whether each rule still forbids what it did, and nothing else."""
 
-import re
 from collections.abc import Iterator
 
 from refine.checks.alignment import Alignment, Part, forces_of, keys_of, sources
@@ -8,11 +7,6 @@ from refine.checks.clauses import Clause
 from refine.checks.forces import BOUNDS, FIRM, SOFT, Force
 from refine.checks.problems import Fault, Problem
 from refine.checks.tokens import Token
-
-# "Leave it untranslated" holds its own negation.
-_IMPLICIT = re.compile(
-    r"\b(?:un[a-z]{3,}ed|alone|as (?:is|it is|they are)|prefer .{1,60} (?:to|over))\b|原样"
-)
 
 
 def _agree(clause: Clause, negation: Token, other: Clause, counterpart: Token) -> bool:
@@ -43,11 +37,11 @@ def _counterparts(clause: Clause, parts: list[Part], alignment: Alignment) -> di
         for negation in reversed(clause.negations)
         for home in homes
         for other in home.negations
-        if _agree(clause, negation, home, other)
+        if (_agree(clause, negation, home, other) or (alignment.is_free and home is parts[0].clause))
         and (negation.key == other.key or _lead(home, other) not in remarks)
     ]
     pairs.sort(
-        key=lambda pair: (pair[0].written.lower() != pair[1].written.lower(), pair[0].key != pair[1].key)
+        key=lambda pair: (_lead(clause, pair[0]) != _lead(pair[2], pair[1]), pair[0].key != pair[1].key)
     )
     found: dict[Token, Token] = {}
     for negation, other, home in pairs:
@@ -91,11 +85,9 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
         other = counterparts.get(negation)
         # 不行 is "not allowed" or "does not work", and 不用 is "do not use" or "need not".
         is_firm = negation.key in FIRM and negation.written != "不行"
-        if other is None and _is_in_place(clause, negation, others):
-            continue
         if other is None:
             is_gone = best.copies(clause) and len(best.clause.negations) < len(clause.negations)
-            if (is_firm or is_gone) and not restated:
+            if (is_firm or is_gone) and not (restated or _is_in_place(clause, negation, others)):
                 yield Problem(Fault.NEGATION_LOST, negation.written, clause, best.line)
         elif is_firm and other.key in SOFT and other.key not in clause.forces and negation.written != "不用":
             if negation.key == Force.NEVER or not other.written.lower().startswith("should"):
@@ -107,10 +99,8 @@ def of_clause(clause: Clause, alignment: Alignment) -> Iterator[Problem]:
 def _added(part: Part, source: Clause, alignment: Alignment) -> Iterator[Token]:
     clause = part.clause
     # A prohibition may spell out a rule that another line carries: "keep it" and "do not translate it".
-    if (
-        (clause.bound not in (None, *clause.forces) and clause.bound == source.bound)
-        or _IMPLICIT.search(source.plain)
-        or not (part.carries or clause.keys <= source.keys)
+    if (clause.bound not in (None, *clause.forces) and clause.bound == source.bound) or not (
+        part.carries or clause.keys <= source.keys
     ):
         return
     # Other words may well need a negation to say the same: "not done until" for "before".

@@ -58,8 +58,7 @@ def _replaced(source: Clause, clause: Clause) -> Iterator[tuple[Fault, str]]:
             if (row, column) not in new and any(row == other_row for other_row, _ in new):
                 yield Fault.REVERSED, word
         was, now = before[start], after[other_start]
-        units = {UNITS.get(token.written.lower()) for token in (was, now) if not token.is_han}
-        if len(units - {None}) == 2:
+        if not was.is_han and len({UNITS.get(t.written.lower()) for t in (was, now)} - {None}) == 2:
             yield Fault.UNIT, was.written
 
 

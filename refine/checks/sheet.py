@@ -34,7 +34,10 @@ _HEADING = re.compile(
 )
 LONGEST_HEADING = 80
 
-BULLET = re.compile(r"\s*(?:[-*+]\s+(?:\[[ x]\]\s)?|[•·－]\s*|[(（]?\d{1,3}(?:[.．](?!\d)|[)）、])\s*)?")
+BULLET = re.compile(
+    r"\s*(?:[-*+]\s+(?:\[[ x]\]\s)?|[•·－①-⑳]|第[一二三四五六七八九十][，、：]"
+    r"|[(（]?(?:\d{1,3}|[一二三四五六七八九十]{1,2}|[a-h](?=. ))(?:[.．](?!\d)|[)）、]))?\s*"
+)
 _INFERENCE_MARK = re.compile(r"[*_]{0,2}(?:inferred|推[断斷])[*_]{0,2} ?[:：]", re.IGNORECASE)
 _NOTHING = re.compile(
     r"\W*(?:(?:none|nothing|n/a|no (?:explicit )?(?:prohibitions?|limits|requirements)"

@@ -72,7 +72,8 @@ def _softens(word: Token, part: Part, source: Clause, alignment: Alignment) -> b
         lost_must = Force.MUST in own and not clause.forces.keys() & {Force.MUST, Force.ONLY, *NEGATIONS}
         if not lost_must and (bounded or nearby & {Force.EXCEPT, Force.ONLY} - own):
             return False
-    if force not in SOFT or _softness([clause]) <= _softness({source, *part.carries}):
+    was = _softness({source, *part.carries})
+    if force not in SOFT or _softness([clause]) <= was or (was and alignment.is_free and not own & FIRM):
         return False
     # A remark that is put in new words may gain a "usually". A rule may not.
     was_rule = bool(own - {Force.NOT, *BOUNDS})
@@ -83,8 +84,7 @@ def of_part(part: Part, alignment: Alignment) -> Iterator[Problem]:
     source = part.source or next((near.source for near in part.neighbours if near.source), None)
     if source is None:
         return
-    clause = part.clause
     strong = [word for word in source.forces.values() if word.key in (*FIRM, Force.MUST, Force.ONLY)]
-    for word in clause.tokens:
+    for word in part.clause.tokens:
         if word.kind is Kind.FORCE and _softens(word, part, source, alignment):
             yield Problem(Fault.WEAKENED, (strong[0] if strong else word).written, source, part.line)

@@ -3,7 +3,7 @@
 # Words that carry no meaning of their own in an instruction, or that rewording adds and removes freely.
 STOP_WORDS = frozenset(
     """
-    a about actually again agent all already also am an and any anything anyway anyways are as assistant at
+    a about actually again agent ai all already also am an and any anything anyway anyways are as assistant at
     basically be because been being bit both btw but by cheers couple d did do does doing dude each either
     else erm etc even ever every everything few for from fyi get gets go goes going gonna got guy guys had
     has have having he hello her here heres hers hey hi him his hmm honestly how however i id if ill im imo
@@ -14,7 +14,7 @@ STOP_WORDS = frozenset(
     tho those though thx to too u uh um up ur us use used user users uses using ve very want wants was way
     we well were what whatever when whenever where whether which while who whom whose why will with would
     yeah yep yes yo you your youre yours yourself
-    called named somebody someone
+    called named since somebody someone
     """.split()  # noqa: SIM905
 )
 STOP_CHARACTERS = frozenset(
@@ -105,8 +105,7 @@ OPPOSITES = """
     manual/manually/手动 automatic/automatically/自动
     absolute/绝对 relative/相对
     morning/上午/早上 afternoon/下午 evening/night/晚上 凌晨
-    microsecond/微秒 millisecond/毫秒 second/秒 minute/分钟
-    minute/分钟 hourly/hour/小时 daily/day/天 weekly/week/周 monthly/month/月 yearly/year/年
+    微秒 毫秒 秒 分钟 hourly/小时 daily/天 weekly/周 monthly/月 yearly/年
     staging/预发 production/prod/live/生产/线上 local/本地 dev/开发 测试
     read/读 write/写
     foreground/前台 background/后台
@@ -129,7 +128,6 @@ OPPOSITES = """
     millimetres/millimeters centimetres/centimeters metres/meters/米 kilometres/kilometers feet miles
     celsius fahrenheit
     毫米 厘米 米
-    bit byte
     calendar/自然 business/working/工作
     litre/liter gallon pint
     分开/拆分 合并

@@ -118,6 +118,15 @@ def test_a_change_of_meaning_is_named(draft, rules, fault, subject):
             ["checkpoint 放 /data。", "home 只有 20G，不要放在其中。"],
         ),
         ("Do not fill gaps longer than 6 hours", ["Gaps exceeding 6 hours must not be filled."]),
+        (
+            "一、数据库用达梦\n二、上线前跑检查\n三、周末不发版",
+            ["数据库用达梦。", "上线前跑检查。", "周末不发版。"],
+        ),
+        ("please never delete nothing there", ["Never delete anything there."]),
+        (
+            "no colour, so new code goes in bank 2 or later",
+            ["No colour.", "New code goes in bank 2 or later."],
+        ),
         ("Redux is banned", ["**Never** use Redux."]),
         (
             "Run the linter",
