@@ -7,13 +7,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from memories import budget, matching, resemblance
+from memories import budget, matching, resemblance, wording
 from memories.embedding import runtime
 from memories.matching import Ranked
 from memories.models import Dismissal, Memory, Profile, Workspace
 from memories.prepared import prepared
-from memories.ranking import gate, intent, names, query, topics
-from memories.ranking.likeness import repeats
+from memories.ranking import chinese, gate, intent, names, query, topics
 from memories.scope import Scope
 from memories.search import fetch_within
 from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
@@ -245,7 +244,9 @@ def _dismissals(user_id: int, memory_ids: list[int]) -> QuerySet[Dismissal, tupl
 
 def _is_one_fact(first: Memory, second: Memory) -> bool:
     """The same words about two projects are two facts."""
-    return len({first.workspace_id, second.workspace_id} - {None}) < 2 and repeats(first.text, second.text)
+    if len({first.workspace_id, second.workspace_id} - {None}) > 1:
+        return False
+    return wording.repeats(chinese.simplified(first.text), chinese.simplified(second.text))
 
 
 def _entry(candidate: Candidate) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from memories.ranking.english import stem
@@ -52,6 +53,16 @@ def rewords(first: str, second: str) -> bool:
     """Neither has a word of substance that the other lacks, though the order may differ."""
     return says_the_same(first, second) or (
         mostly_within(first, second, share=1) and mostly_within(second, first, share=1)
+    )
+
+
+def repeats(first: str, second: str) -> bool:
+    """Looser than `rewords`: one may also have a few words more."""
+    if max(len(first), len(second)) > COMPARED_CHARS:
+        return first == second
+    return any(
+        mostly_within(one, other, share=1) and mostly_within(other, one, share=0.8)
+        for one, other in ((first, second), (second, first))
     )
 
 
@@ -130,6 +141,7 @@ def _substance(words: Words) -> list[str]:
     return [word for word in words if word not in _LIGHT and word not in _NEGATIONS]
 
 
+@lru_cache(maxsize=128)
 def _fact(text: str) -> list[str]:
     # A note about the user ends with its reading, after a date and a quote that differ each time.
     return _words(_DATE_AND_QUOTE.sub("", text))

@@ -249,3 +249,14 @@ def test_choosing_writes_nothing(me, notes, django_assert_max_num_queries):
     with django_assert_max_num_queries(8) as captured:
         assert choose(Scope(me.profile, me.user), "how do we deploy?").picks
     assert all(query["sql"].lstrip("(").startswith("SELECT") for query in captured)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("Pin numpy >= 2.0", "Pin numpy < 2.0"), ("Pin numpy instead of scipy", "Pin scipy instead of numpy")],
+)
+def test_opposite_facts_in_the_same_words_both_come_up(agent, settle, pair):
+    for text in pair:
+        agent.save(text)
+    settle()
+    assert sorted(agent.recalled("pin numpy")) == sorted(pair)
