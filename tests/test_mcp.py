@@ -11,7 +11,7 @@ from tests.support.hub import wait_for
 
 
 def converse(env, folder, *calls, arguments=()):
-    """Starts `memoryhub mcp` as a client would. Returns its instructions, its tools and each call's result."""
+    """Starts `memoryhub mcp` as a client would, and returns its instructions, tools and results."""
 
     async def run():
         command = ["-m", "memoryhub", "mcp", *arguments]

@@ -1,4 +1,4 @@
-"""schemathesis calls every route of a real hub with what its OpenAPI document allows, and with what it does not."""
+"""schemathesis calls every route of a real hub, with input that its OpenAPI document allows and forbids."""
 
 import subprocess
 import sys
