@@ -58,7 +58,7 @@ def test_a_named_project_waits_for_a_person_and_stays_joined(me, tmp_path, bring
     store = thirdparty_store(tmp_path / "memory.sqlite", entries)
     assert bring(store).next_steps.projects_to_match == ["shop"]
     assert not real.memories.exists()
-    workspaces.merge(me.profile.workspaces.unlocated().get(), into=real, by=me)
+    workspaces.merge(me.profile.workspaces.get(keys=None), into=real, by=me)
     assert not bring(store).has_news
     assert list(me.profile.workspaces.all()) == [real]
 
