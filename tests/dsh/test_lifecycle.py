@@ -52,6 +52,8 @@ def test_dsh_starts_the_hub_but_not_after_stop(make_hub, make_dsh, tmp_path):
     first = chat.say("hello")
     assert RULES in first or recovered(chat, RULES).continues(first)
     assert len(warnings(chat)) <= 1
+    # The hub may have come up between a turn's two calls. A whole turn with it leaves a section on disk.
+    chat.say("and now")
 
     result = chat.command("/memory open")
     link = wait_for(lambda: opened.exists() and opened.read_text())
