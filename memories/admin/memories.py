@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -25,6 +25,9 @@ EDITABLE = (
     "sensitive",
     "expires_at",
 )
+
+# The order of an index. By primary key, the database would sort every row for each page.
+NEWEST_FIRST = ("-profile_id", "-number")
 
 
 class MemoryForm(forms.ModelForm[Memory]):
@@ -49,7 +52,7 @@ class MemoryAdmin(ActionAdmin):
     list_select_related = ("profile", "workspace")
     search_fields = ("text", "title", "number__exact")
     autocomplete_fields = ("workspace",)
-    ordering = ("-pk",)
+    ordering = NEWEST_FIRST
     actions = ("approve", "reject", "disable", "trash", "restore")
     facts = ("profile", "number", "state", "intent", "target", "source", "recall_count", "created_at")
 
@@ -115,7 +118,7 @@ class RevisionAdmin(MemberAdmin):
     list_filter = (BY_PROFILE, "action", "source", "always_on")
     list_select_related = ("memory", "persona_file", "user", "profile")
     search_fields = ("memory__number__exact", "user__username")
-    ordering = ("-pk",)
+    ordering = NEWEST_FIRST
     actions = ("revert",)
 
     @admin.action(description=_("Go back to the selected versions"))
@@ -137,4 +140,6 @@ class EmbeddingAdmin(MemberAdmin):
     search_fields = ("memory__number__exact", "model")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Embedding]:
-        return Embedding.objects.filter(memory__in=visible(Memory, request))
+        return Embedding.objects.filter(Exists(visible(Memory, request).filter(pk=OuterRef("memory")))).defer(
+            "vector", "tokens"
+        )

@@ -127,8 +127,10 @@ class Memory(models.Model):
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
 
     source = models.CharField(_("source"), max_length=10, choices=Source, default=Source.USER)
-    # Set while the memory is private to one member.
-    owner = models.ForeignKey(User, models.CASCADE, "+", null=True, blank=True, verbose_name=_("owner"))
+    # Set while the memory is private to one member. Nearly always null, so an index would mislead SQLite.
+    owner = models.ForeignKey(
+        User, models.CASCADE, "+", null=True, blank=True, db_index=False, verbose_name=_("owner")
+    )
     # Where it was saved from. For an ephemeral memory this is its scope as well.
     conversation = models.ForeignKey(
         "Conversation", models.SET_NULL, "memories", null=True, blank=True, verbose_name=_("conversation")
