@@ -1,5 +1,3 @@
-from typing import Self
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -33,8 +31,7 @@ class Workspace(models.Model):
 
 
 class WorkspaceKeyQuerySet(SharedQuerySet["WorkspaceKey"]):
-    def folders(self) -> Self:
-        return self.filter(value__startswith="folder:")
+    pass
 
 
 class WorkspaceKey(models.Model):
