@@ -40,6 +40,10 @@ def reject(proposal: Memory, *, by: Actor) -> Memory:
         return change.update(_still_pending(change, proposal), Action.REJECTED, state=State.REJECTED)
 
 
+def count_waiting(by: Actor) -> int:
+    return by.profile.memories.open_to(by.user).pending().count()
+
+
 def _still_pending(change: Change, proposal: Memory) -> Memory:
     proposal = change.reload(proposal)
     if proposal.state != State.PENDING:

@@ -17,7 +17,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
-from memories import embedding, tokens
+from memories import embedding, review, tokens
 from memories.actors import Actor
 from memories.api import injection, memories, preview, turns
 from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors, or_error
@@ -100,7 +100,7 @@ def status(request: TokenRequest) -> Any:
         "semantic_detail": meaning.detail,
         "semantic_error": meaning.error,
         "unindexed": meaning.unindexed,
-        "pending": by.profile.memories.open_to(by.user).pending().count(),
+        "pending": review.count_waiting(by),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
         "stalled": stall._asdict() if (stall := automatic.stall(by)) else None,
     }

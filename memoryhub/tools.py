@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.db.models import Count
 from pydantic import AliasChoices, BeforeValidator, Field, ValidationError
 
-from memories import agent_access, framing, recall
+from memories import agent_access, framing, recall, review
 from memories.actions import Saved
 from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
 from memories.conversations import Context
@@ -193,7 +193,7 @@ class Stats(Tool):
         return (
             f"Profile: {by.profile.name}. Workspace: {workspace}.\n"
             f"Memories in reach: {', '.join(f'{count} {kind}' for kind, count in counts) or 'none'}.\n"
-            f"Proposals waiting: {by.profile.memories.open_to(by.user).pending().count()} ({call.review_url})"
+            f"Proposals waiting: {review.count_waiting(by)} ({call.review_url})"
         )
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memories import conversations, recall, section, workspaces
+from memories import conversations, recall, review, section, workspaces
 from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, or_error
 from memories.conversations import Context
 from memories.errors import Invalid
@@ -107,7 +107,7 @@ def _conversation_out(context: Context) -> dict[str, Any]:
     by, conversation = context.by, context.conversation
     last = conversation and conversation.recalls.of_messages().exclude(told={}).order_by("pk").last()
     numbers = sorted(last.memories.values_list("number", flat=True)) if last else []
-    pending = by.profile.memories.open_to(by.user).pending().count()
+    pending = review.count_waiting(by)
     workspace = context.workspace and context.workspace.name
     lines = [
         f"Profile: {by.profile.name}" + ("" if context.enabled else " (memory is switched off)"),

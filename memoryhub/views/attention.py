@@ -12,9 +12,9 @@ from django.utils.translation import ngettext
 from memories.actors import Actor
 from memories.embedding import Status
 from memories.models import Job, Section
+from memories.review import count_waiting
 from memories.text import byte_size
 from memories.views.base import page_url
-from memories.views.lookups import memories_of
 from memoryhub.serving import health
 from refine import automatic, errors
 
@@ -29,7 +29,7 @@ class Item(NamedTuple):
 
 
 def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[Item]:
-    if waiting := memories_of(by).pending().count():
+    if waiting := count_waiting(by):
         text = ngettext(
             "%(count)d proposal waits for review.", "%(count)d proposals wait for review.", waiting
         )
