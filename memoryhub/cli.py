@@ -15,8 +15,8 @@ from django.core.management import BaseCommand, CommandError, get_commands, load
 from django.db import DatabaseError
 
 from memories.errors import Refusal
+from memoryhub.serving.release import PACKAGES
 
-APPS = ("memoryhub", "refine", "memories")
 FIRST = ("serve", "start", "stop", "restart", "status", "open", "connect", "disconnect")
 # Those of Django's commands that read only the code. Ours say so with `uses_database = False`.
 CODE_ONLY = ("check", "compilemessages", "diffsettings", "makemessages", "makemigrations", "sqlmigrate")
@@ -57,7 +57,7 @@ def set_up(log: str | None, *, console: bool = False) -> None:
 
 
 def our_commands() -> dict[str, BaseCommand]:
-    apps = {name: app for name, app in get_commands().items() if app in APPS}
+    apps = {name: app for name, app in get_commands().items() if app in PACKAGES}
     return {name: load_command_class(apps[name], name) for name in (*FIRST, *sorted(apps)) if name in apps}
 
 

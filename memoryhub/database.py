@@ -15,7 +15,7 @@ from filelock import FileLock
 from memories import profiles
 from memories.errors import Refusal
 from memoryhub.backups import store
-from memoryhub.serving import background, running
+from memoryhub.serving import background, release, running
 from memoryhub.sqlite.base import file_identity
 
 # Any number will do, as long as every process on the database uses the same.
@@ -88,8 +88,7 @@ def explain(error: DatabaseError) -> str:
 
 
 def refuse_newer(applied: Migrations, subject: str) -> None:
-    ours = {app.label for app in apps.get_app_configs() if app.name in ("memoryhub", "refine", "memories")}
-    if unknown := sorted(f"{app}.{name}" for app, name in applied - _known() if app in ours):
+    if unknown := sorted(f"{app}.{name}" for app, name in applied - _known() if app in release.PACKAGES):
         raise Refusal(f"{subject} comes from a newer release (it has {unknown[0]}). Upgrade MemoryHub.")
 
 

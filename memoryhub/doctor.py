@@ -11,10 +11,10 @@ from memories.actors import Actor
 from memories.errors import Refusal
 from memoryhub import database, logs
 from memoryhub.backups import store
-from memoryhub.dsh.upkeep import Finding, check_bridges
+from memoryhub.dsh.checking import Finding, check_bridges
 from memoryhub.serving import client, health, running
 from memoryhub.serving.client import Unreachable
-from refine import automatic, routes
+from refine import routes, stalls
 from refine.errors import ModelError
 from refine.models import Purpose
 
@@ -121,7 +121,7 @@ def _route(by: Actor) -> Finding:
     except ModelError as error:
         # Having none is usual while DSH is closed, but a half-made setting is a mistake.
         return Finding(not (settings.LLM_URL or settings.LLM_MODEL), "None can be used now.", error.message)
-    if stall := automatic.stall(by):
+    if stall := stalls.find(by):
         text = f"{stall.turns} turns are waiting, the oldest from {stall.since.astimezone():%Y-%m-%d}."
         return Finding(False, text, stall.message)
     return Finding(True, routes.describe(by, Purpose.DISTILL))

@@ -17,8 +17,8 @@ from memoryhub.serving import background, running
 
 # With the bridge's own work, a turn is held up for less than half a second.
 TIMEOUT_MS = 400
-# Those that decide which data a hub serves, and how. A model's key is not written down.
-RECORDED_VARIABLES = ("HOME", "DATABASE_URL", "SECRET_KEY", "EMBEDDINGS", "PUBLIC_URL", "PROXY")
+# These decide which data a hub serves, and to whom. A model's key is not written down.
+RECORDED_VARIABLES = ("HOME", "DATABASE_URL", "SECRET_KEY", "PUBLIC_URL", "PROXY")
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Connection:
 
     @property
     def address(self) -> str:
-        return self.url or running.Process(running.Part.WHOLE, *running.last_address()).url
+        return self.url or running.url_of(*running.last_address())
 
     def save(self) -> None:
         folders = {
@@ -96,15 +96,17 @@ def recorded() -> list[Connection]:
 
 def local_hub(*, autostart: bool, port: int | None) -> dict[str, Any]:
     variables = background.child_options()["env"]
+    # Those that are unset are blanked, so that DSH's own environment cannot choose another database.
     names = [f"MEMORYHUB_{name}" for name in RECORDED_VARIABLES]
+    # Blanking this one would download the model for someone who has since turned it off.
+    names += ["MEMORYHUB_EMBEDDINGS"] * ("MEMORYHUB_EMBEDDINGS" in variables)
     return {
         **program(),
-        # Those that are unset are blanked, so that DSH's own environment cannot choose another database.
         "environment": {name: variables.get(name, "") for name in names} | {"PYTHONSAFEPATH": "1"},
         "autostart": autostart,
         "start_options": ["--port", str(port)] if port else [],
-        "running_dir": settings.HOME / "running",
-        "address_file": settings.HOME / "hub.json",
+        "running_dir": running.folder(),
+        "address_file": running.address_file(),
         "stopped_file": running.stopped_marker(),
     }
 

@@ -4,14 +4,15 @@ The files are copies, so that DSH keeps working when this package is moved or un
 """
 
 import json
+import logging
 import os
-import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from memories import masking, section
 from memoryhub import tools
+from memoryhub.dsh import connections
 from memoryhub.dsh.connections import Connection
 from memoryhub.dsh.homes import patch_path, profile_names
 from memoryhub.dsh.patches import Entry, Patch
@@ -21,6 +22,8 @@ SOURCE = Path(__file__).with_name("bridge")
 ROW_ID = "memoryhub"
 # The path of each DSH profile's connection.
 CONNECTIONS = "connections.json"
+
+logger = logging.getLogger(__name__)
 
 
 class Installation:
@@ -40,11 +43,14 @@ class Installation:
         self.update()
 
     def drop(self, dsh_profile: str) -> None:
-        """The folder goes with its last connection."""
+        """The bridge goes with its last connection. Other files stay: a clone or the data may be there."""
         if paths := {name: path for name, path in self.connection_paths().items() if name != dsh_profile}:
             self._write(CONNECTIONS, paths)
         elif (self.folder / CONNECTIONS).exists():
-            shutil.rmtree(self.folder)
+            for name in (*self._files(), CONNECTIONS):
+                (self.folder / name).unlink(missing_ok=True)
+            if not any(self.folder.iterdir()):
+                self.folder.rmdir()
 
     def outdated(self) -> dict[str, str]:
         """The files that differ from this release's, with the text that they should have."""
@@ -85,8 +91,8 @@ class Installation:
 
     def _files(self) -> dict[str, str]:
         files = {file.name: file.read_text(encoding="utf-8") for file in SOURCE.iterdir() if file.is_file()}
-        connections = (Connection.read(Path(path)) for _, path in sorted(self.connection_paths().items()))
-        address = next((connection.address for connection in connections if connection), "")
+        found = (Connection.read(Path(path)) for _, path in sorted(self.connection_paths().items()))
+        address = next((connection.address for connection in found if connection), "")
         files["client.js"] = files["client.js"].replace("HUB_URL", json.dumps(address))
         generated = {
             "version": version("memoryhub"),
@@ -108,6 +114,24 @@ class Installation:
 
     def _write(self, name: str, value: object) -> None:
         write_private(self.folder / name, json.dumps(value, indent=2))
+
+
+def update_bridges() -> list[Path]:
+    """Returns the DSH homes whose bridge was out of date. An open DSH keeps the old one until it restarts."""
+    updated = []
+    for connection in connections.recorded():
+        installation = Installation(Path(connection.dsh_home))
+        try:
+            if not installation.uses(connection):
+                continue
+            if connection.local and connection.program_is_gone:
+                connection.local |= connections.program()
+                connection.save()
+            if installation.update():
+                updated.append(installation.home)
+        except OSError as error:
+            logger.warning("The bridge in %s could not be updated: %s", installation.folder, error)
+    return updated
 
 
 def _is_ours(row: Entry) -> bool:

@@ -24,7 +24,7 @@ def clean_token(token: str) -> str:
     return token
 
 
-def is_loopback(url: str) -> bool:
+def is_on_this_computer(url: str) -> bool:
     return client.is_loopback(urlsplit(url).hostname)
 
 

@@ -15,6 +15,7 @@ from memories.errors import Refusal
 from memoryhub import logs
 from memoryhub.serving import running
 
+WORKER_MODULE = "memoryhub.serving.worker"
 # Long enough to back up and migrate a large database first.
 START_SECONDS = 600
 STOP_SECONDS = 20
@@ -35,7 +36,9 @@ def start(host: str | None = None, port: int | None = None) -> tuple[running.Pro
             return hub, False
         host, port = _or_last(host, port)
         output = logs.path("start")
-        with output.open("wb") as file:
+        with output.open("wb", buffering=0) as file:
+            # On a full disk this fails here, since the hub could not say so in the file.
+            file.write(b"\n")
             child = detach("serve", "--background", "--host", host, "--port", str(port), output=file)
         if hub := _wait_until_ready(child):
             return hub, True
@@ -60,8 +63,8 @@ def stop() -> list[running.Process]:
     family = []
     for process in found:
         with suppress(psutil.Error):
-            parent = psutil.Process(process.pid)
-            family += [parent, *filter(_is_worker, parent.children(recursive=True))]
+            family.append(parent := psutil.Process(process.pid))
+            family += filter(_is_worker, parent.children(recursive=True))
         process.ask_to_stop()
     if not _ended(family, STOP_SECONDS):
         for member in filter(is_alive, family):
@@ -108,7 +111,7 @@ def _or_last(host: str | None, port: int | None) -> tuple[str, int]:
 
 def _is_worker(process: psutil.Process) -> bool:
     # A browser that `serve` opened is its child too.
-    return is_alive(process) and "memoryhub.serving.worker" in process.cmdline()
+    return is_alive(process) and WORKER_MODULE in process.cmdline()
 
 
 def _ended(family: list[psutil.Process], seconds: float) -> bool:

@@ -1,6 +1,7 @@
 """Which code is installed, so that a hub from before an upgrade can be told apart."""
 
 import os
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -20,7 +21,9 @@ def stamp() -> str:
     ]
     digest = sha256()
     for file in sorted(files):
-        digest.update(file.read_bytes())
+        # An installer may be at work.
+        with suppress(FileNotFoundError):
+            digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 
 

@@ -47,9 +47,7 @@ class Process:
 
     @property
     def url(self) -> str:
-        """As this computer reaches it."""
-        host = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}.get(self.host, self.host)
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        return url_of(self.host, self.port)
 
     @property
     def outdated(self) -> bool:
@@ -62,6 +60,12 @@ class Process:
     def ask_to_stop(self) -> None:
         # By a file, since Windows has no signal that a process without a console can catch.
         _file(self.pid, "stop").touch()
+
+
+def url_of(host: str, port: int) -> str:
+    """Where this computer reaches a hub that listens there."""
+    host = {"0.0.0.0": DEFAULT_HOST, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def asked_to_stop(pid: int) -> bool:
@@ -103,21 +107,32 @@ def claim(process: Process) -> Iterator[None]:
 
 def last_address() -> tuple[str, int]:
     try:
-        address = json.loads(_address_file().read_text(encoding="utf-8"))
+        address = json.loads(address_file().read_text(encoding="utf-8"))
     except FileNotFoundError:
         return DEFAULT_HOST, DEFAULT_PORT
     return address["host"], address["port"]
 
 
 def has_run() -> bool:
-    return _address_file().exists()
+    return address_file().exists()
 
 
 def note_address(process: Process) -> None:
     """Kept after the hub ends: the bridge finds the hub by it, and `start` uses the port again."""
     write_private(
-        _address_file(), json.dumps({"url": process.url, "host": process.host, "port": process.port})
+        address_file(), json.dumps({"url": process.url, "host": process.host, "port": process.port})
     )
+
+
+def folder() -> Path:
+    path: Path = settings.HOME / "running"
+    path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def address_file() -> Path:
+    home: Path = settings.HOME
+    return home / "hub.json"
 
 
 def stopped_marker() -> Path:
@@ -128,7 +143,7 @@ def stopped_marker() -> Path:
 
 def _living() -> list[Process]:
     found = []
-    for record in sorted(_folder().glob("*.json")):
+    for record in sorted(folder().glob("*.json")):
         pid = int(record.stem)
         try:
             with FileLock(_file(pid, "lock"), blocking=False):
@@ -148,19 +163,8 @@ def _forget(pid: int) -> None:
 
 def _registry() -> FileLock:
     # Without it, one process testing a lock would look like its holder to another.
-    return FileLock(_folder() / "registry")
+    return FileLock(folder() / "registry")
 
 
 def _file(pid: int, suffix: str) -> Path:
-    return _folder() / f"{pid}.{suffix}"
-
-
-def _folder() -> Path:
-    folder: Path = settings.HOME / "running"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder
-
-
-def _address_file() -> Path:
-    home: Path = settings.HOME
-    return home / "hub.json"
+    return folder() / f"{pid}.{suffix}"

@@ -13,7 +13,7 @@ from django.db import connection
 from memories import embedding
 from memories.errors import Refusal
 from memoryhub import database, logs
-from memoryhub.dsh.upkeep import update_bridges
+from memoryhub.dsh.installing import update_bridges
 from memoryhub.serving import background, release, running, schedules, web
 from memoryhub.serving.running import Part, Process
 
@@ -106,7 +106,7 @@ class _Worker:
         self.not_before = time.monotonic() + WORKER_RESTART_SECONDS
         arguments = [str(self.parent.pid), _log_name(self.parent, "worker")]
         self.child = subprocess.Popen(
-            [sys.executable, "-m", "memoryhub.serving.worker", *arguments],
+            [sys.executable, "-m", background.WORKER_MODULE, *arguments],
             creationflags=background.NO_WINDOW if sys.platform == "win32" else 0,
             stdout=subprocess.DEVNULL,
             **background.child_options(),

@@ -11,7 +11,8 @@ from memories import tokens
 from memories.errors import Refusal
 from memories.models import PersonaFile, Token
 from memoryhub.dsh import connections, old_plugins
-from memoryhub.dsh.upkeep import check_bridges, update_bridges
+from memoryhub.dsh.checking import check_bridges
+from memoryhub.dsh.installing import update_bridges
 from tests.dsh.test_patches import HANDWRITTEN
 from tests.support.hub import free_port
 
@@ -84,6 +85,25 @@ def test_connecting_says_what_it_did_and_disconnecting_undoes_it(home):
     assert patch.read_text(encoding="utf-8") == HANDWRITTEN
     assert (live_tokens(), connections.recorded(), (home / "memoryhub").exists()) == ([], [], False)
     assert run("disconnect") == "DSH is not connected.\n"
+
+
+def test_disconnecting_deletes_nothing_else_in_the_bridges_folder(home, settings):
+    settings.HOME = home / "memoryhub"
+    settings.HOME.mkdir()
+    (database := settings.HOME / "memoryhub.sqlite3").write_text("Every memory")
+    run("connect")
+    run("disconnect")
+    assert database.read_text() == "Every memory"
+    assert not list(settings.HOME.glob("*.*js*"))
+
+
+def test_a_hub_that_dsh_starts_takes_only_the_choice_of_embeddings_from_dshs_environment(home, monkeypatch):
+    monkeypatch.delenv("MEMORYHUB_EMBEDDINGS")
+    monkeypatch.delenv("MEMORYHUB_DATABASE_URL")
+    run("connect")
+    dshs = {"MEMORYHUB_EMBEDDINGS": "off", "MEMORYHUB_DATABASE_URL": "postgres:///another"}
+    hubs = dshs | connections.recorded()[0].local["environment"]
+    assert (hubs["MEMORYHUB_EMBEDDINGS"], hubs["MEMORYHUB_DATABASE_URL"]) == ("off", "")
 
 
 def test_the_token_is_private_and_nowhere_in_dshs_home(home):
@@ -227,11 +247,11 @@ def test_connecting_one_profile_never_switches_a_plugin_off_for_the_others(home)
 )
 def test_doctor_names_each_fault_and_the_command_that_mends_it(home, damage, cause):
     assert "not connected" in problems()[0]
-    run("connect", "--profile", "work")
+    run("connect", "--timeout", "900", "--profile", "work")
     assert problems() == []
     damage(home)
     (problem,) = problems()
-    assert cause in problem and "`memoryhub connect --profile work`" in problem
+    assert cause in problem and "`memoryhub connect --timeout 900 --profile work`" in problem
     run("connect", "--profile", "work")
     assert problems() == []
 

@@ -52,7 +52,7 @@ class Command(ProfileCommand):
         url = options["url"] and remote.clean_url(options["url"])
         token = "" if options["token"] is None else remote.clean_token(self.read_token(options["token"]))
         target = Target("", None, url, token, not options["no_autostart"], options["timeout"])
-        here = not url or remote.is_loopback(url)
+        here = not url or remote.is_on_this_computer(url)
         if here and not token:
             by = self.actor(options["profile"], options["user"])
             return replace(target, profile=by.profile.name, by=by)
@@ -76,7 +76,7 @@ class Command(ProfileCommand):
         return getpass("Token: ") if asking.can_ask() else sys.stdin.readline()
 
     def remote_profile(self, url: str, token: str) -> str:
-        if url.startswith("http:") and not remote.is_loopback(url):
+        if url.startswith("http:") and not remote.is_on_this_computer(url):
             self.say(["Warning: over http, anyone on the network can read the token and your conversations."])
         try:
             return remote.profile_of(token, url)

@@ -1,6 +1,5 @@
-"""Keeping installed bridges in step with this release, and saying what is wrong with one."""
+"""What `doctor` says of each connected DSH."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,31 +10,11 @@ from memoryhub.dsh import connections, homes, layers, old_plugins, remote
 from memoryhub.dsh.connections import Connection
 from memoryhub.dsh.installing import ROW_ID, Installation
 
-logger = logging.getLogger(__name__)
-
 
 class Finding(NamedTuple):
     ok: bool
     text: str
     fix: str = ""
-
-
-def update_bridges() -> list[Path]:
-    """Returns the DSH homes whose bridge was out of date. An open DSH keeps the old one until it restarts."""
-    updated = []
-    for connection in connections.recorded():
-        installation = Installation(Path(connection.dsh_home))
-        try:
-            if not installation.uses(connection):
-                continue
-            if connection.local and connection.program_is_gone:
-                connection.local |= connections.program()
-                connection.save()
-            if installation.update():
-                updated.append(installation.home)
-        except OSError as error:
-            logger.warning("The bridge in %s could not be updated: %s", installation.folder, error)
-    return updated
 
 
 def check_bridges() -> list[Finding]:
@@ -89,6 +68,7 @@ def _connect_command(connection: Connection) -> str:
     words = ["memoryhub connect"]
     words += [f"--dsh-profile {connection.dsh_profile}"] * bool(connection.dsh_profile)
     words += [f"--url {connection.url}"] * bool(connection.url)
+    words += [f"--timeout {connection.timeout_ms}"] * (connection.timeout_ms != connections.TIMEOUT_MS)
     if connection.local is None:
         return " ".join([*words, "--token TOKEN"])
     words += [f"--profile {connection.profile}"] * (connection.profile != "default")
