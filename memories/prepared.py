@@ -3,21 +3,24 @@
 Django has no such feature, so this leans on its SQL compiler. tests/recall/test_prepared.py guards that.
 """
 
-from collections.abc import Callable, Iterable
-from copy import copy
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, wraps
 from itertools import count
+from operator import itemgetter
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.models import QuerySet
+from django.db.models import QuerySet, query
+from django.db.models.utils import create_namedtuple_class
 
 Arguments = ParamSpec("Arguments")
 Row = TypeVar("Row")
 
 # Each length of list makes other SQL, so longer ones go the usual way.
-LONGEST_LIST = 256
+LENGTHS = (4, 32, 256)
+LONGEST_LIST = LENGTHS[-1]
 
 
 def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Arguments, list[Row]]:
@@ -42,8 +45,8 @@ def prepared(build: Callable[Arguments, QuerySet[Any, Row]]) -> Callable[Argumen
 
 
 def _padded(values: list[Any]) -> list[Any]:
-    """Repeats the last value up to a power of two: the same to `__in`, and far fewer builds."""
-    return values + values[-1:] * ((1 << (len(values) - 1).bit_length()) - len(values))
+    """Repeats the last value up to the next of LENGTHS: the same to `__in`, and far fewer builds."""
+    return values + values[-1:] * (LENGTHS[bisect_left(LENGTHS, len(values))] - len(values))
 
 
 def _shape(value: Any) -> Any:
@@ -76,24 +79,50 @@ class _Statement:
             return {int: 2_000_000_000 + number, str: f"\1{number}", datetime: moment}[shape]
 
         arguments = list(map(stand_in, shapes))
-        self.queryset = build(*arguments)
-        self.compiler: Any = self.queryset.query.get_compiler(DEFAULT_DB_ALIAS, elide_empty=False)
+        queryset = build(*arguments)
+        self.compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS, elide_empty=False)
         self.sql, self.fixed = self.compiler.as_sql()
         stand_ins = _parameters(arguments)
         self.places = [
             (at, stand_ins.index(value)) for at, value in enumerate(self.fixed) if value in stand_ins
         ]
         columns = [column for column, _, _ in self.compiler.select[: self.compiler.col_count]]
-        converters = self.compiler.get_converters(columns)
-        self.compiler.get_converters = lambda _: converters
+        self.converters = self.compiler.get_converters(columns)
+        self.result = _result_maker(queryset, self.compiler)
 
     def run(self, arguments: Iterable[Any]) -> list[Any]:
         values, parameters = _parameters(arguments), list(self.fixed)
         for at, source in self.places:
             parameters[at] = values[source]
-        compiler = copy(self.compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.as_sql = lambda: (self.sql, parameters)
-        queryset: Any = self.queryset.all()
-        queryset.query.get_compiler = lambda *_, **__: compiler
-        return list(queryset)
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.execute(self.sql, parameters)
+            with cursor.db.wrap_database_errors:
+                rows = cursor.cursor.fetchall()
+        if self.converters:
+            rows = self.compiler.apply_converters(rows, self.converters)
+        return list(map(self.result, rows))
+
+
+def _result_maker(queryset: Any, compiler: Any) -> Callable[[Sequence[Any]], Any]:
+    """Turns a row into what iterating over the QuerySet would give."""
+    kind = queryset._iterable_class
+    if kind is query.ValuesListIterable:
+        return tuple
+    if kind is query.FlatValuesListIterable:
+        return itemgetter(0)
+    if kind is query.NamedValuesListIterable:
+        return create_namedtuple_class(*queryset._fields)._make
+    assert kind is query.ModelIterable
+    places = compiler.klass_info["select_fields"]
+    names = [compiler.select[place][0].target.attname for place in places]
+    related = query.get_related_populators(  # type: ignore[attr-defined]
+        compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
+    )
+
+    def instance(row: Sequence[Any]) -> Any:
+        found = queryset.model.from_db(DEFAULT_DB_ALIAS, names, row[places[0] : places[-1] + 1])
+        for populator in related:
+            populator.populate(row, found)
+        return found
+
+    return instance

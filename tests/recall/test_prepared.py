@@ -47,3 +47,20 @@ def test_the_sql_is_built_once(me):
     for text in ("one", "two"):
         actions.remember(text, by=me, kind="general")
     assert (numbered(1), numbered(2), numbered(3), len(built)) == (["one"], ["two"], [], 1)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda rows: rows.values_list("tags", "created_at", "profile__uid"),
+        lambda rows: rows.values_list("updated_at", flat=True),
+        lambda rows: rows.values_list("pinned", "embedding__model", named=True),
+    ],
+)
+def test_prepared_rows_have_the_shape_and_the_types_that_were_asked_for(me, shape):
+    actions.remember("one", by=me, kind="general", tags=["标签"])
+
+    def numbered(number):
+        return shape(Memory.objects.filter(number=number))
+
+    assert repr(prepared(numbered)(1)) == repr(list(numbered(1))) != "[]"
