@@ -38,17 +38,18 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
         duties = [database.watch()]
         if process.background:
             duties.append(_UpgradeWatch(process).check)
+        if process.part != Part.WEB:
+            # First, so that it starts while the model loads and not during the first turns.
+            schedules.register()
+            worker = _Worker(process)
+            stack.callback(worker.stop)
+            worker.keep_running()
+            duties.append(worker.keep_running)
         if process.part != Part.WORKER:
             running.note_address(process)
             # Before the server's threads exist, since the model's set-up limits their heaps.
             _start_up(process)
             stack.enter_context(web.answering(listener))
-        if process.part != Part.WEB:
-            # Here, so that the worker counts as running from the moment the hub does.
-            schedules.register()
-            worker = _Worker(process)
-            stack.callback(worker.stop)
-            duties.append(worker.keep_running)
         running.stopped_marker().unlink(missing_ok=True)
         process.ready = True
         process.publish()
