@@ -31,16 +31,15 @@ export function appendRecall(ctx, hub, tell) {
     if (type === 'compaction/summary' && !owed.has(session)) owed.set(session, [])
   })
 
-  // The hub can work while DSH does, once the conversation's section is settled.
   ctx.on('system-prompt/assemble', (_assembly, { agent, signal }, next) => {
-    const section = agent && conversationOf(agent.session).section
-    if (section?.text && !section.standIn && owed.has(agent.session)) ask(agent.session, signal).catch(() => {})
+    if (agent) askEarly(agent.session, signal)
     return next()
   })
 
   ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
-    const decision = await next()
     const { session } = agent
+    askEarly(session, signal)
+    const decision = await next()
     if (decision.kind !== 'enter' || !owed.has(session)) return decision
     // With nothing else to send DSH would end the turn here, and our message would prolong it.
     if (!decision.messages.length && !afterTool.has(session)) return decision
@@ -52,6 +51,13 @@ export function appendRecall(ctx, hub, tell) {
       return decision
     }
   })
+
+  /** The hub can work while DSH does, once the conversation's section is settled. */
+  function askEarly(session, signal) {
+    const { section } = conversationOf(session)
+    const due = owed.has(session) && !early.has(session)
+    if (due && section?.text && !section.standIn) ask(session, signal).catch(() => {})
+  }
 
   /** An early request serves unless what it said has changed since, as by compaction. */
   async function ask(session, signal) {
