@@ -19,6 +19,8 @@ const FINISH_MS = 400
 
 export class Spool {
   #hub
+  // Those that a full disk has refused: {connection, turn}.
+  #unwritten = new Set()
   #delivering = Promise.resolve()
   #queued = false
   #retrying = false
@@ -30,8 +32,8 @@ export class Spool {
 
   add(connection, turn) {
     const name = `${turn.at}-${fileName(turn.session, turn.created_at, turn.turn)}`
-    if (writeJson(join(connection.spool_dir, name), turn)) setTimeout(() => this.deliver(), SETTLE_MS).unref()
-    else this.#send(connection, turn).catch(() => {})
+    if (!writeJson(join(connection.spool_dir, name), turn)) this.#unwritten.add({ connection, turn })
+    setTimeout(() => this.deliver(), SETTLE_MS).unref()
   }
 
   deliver() {
@@ -63,6 +65,10 @@ export class Spool {
       const turn = readJson(path)
       if (turn && (await this.#send(connection, turn))) remove(path)
       else if (turn) allSent = false
+    }
+    for (const each of this.#unwritten) {
+      if (await this.#send(each.connection, each.turn)) this.#unwritten.delete(each)
+      else allSent = false
     }
     return allSent
   }
