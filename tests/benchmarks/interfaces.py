@@ -21,6 +21,11 @@ from tests.support.hub import Hub, browser, wait_for
 CALLS, PAGE_LOADS, COMMAND_RUNS = 30, 5, 3
 FOLDER = "/projects/shop"
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+# Calls as they stand once a bridge has taken them.
+MODEL_CALLS = f"""
+member, deadline = Membership.objects.get(), "2100-01-01T00:00Z"
+print([member.profile.model_calls.create(user=member.user, deadline=deadline).pk for _ in range({CALLS})])
+"""
 
 
 class Words:
@@ -64,6 +69,11 @@ def api_calls(hub, words):
     def note():
         saved.append(int(re.search(r"#(\d+)", tool("memory_note", text=words())["text"])[1]))
 
+    lent = json.loads(hub.python(MODEL_CALLS))
+
+    def answer():
+        assert call("POST", f"/relay/calls/{lent.pop()}", text=words(200), finish="stop")["ok"]
+
     return {
         "GET /health": lambda: call("GET", "/health"),
         "GET /status": lambda: call("GET", "/status"),
@@ -87,6 +97,7 @@ def api_calls(hub, words):
         "POST /tools/{name}, forget": lambda: tool("memory_forget", number=saved.pop()),
         "POST /tools/{name}, stats": lambda: tool("memory_stats"),
         "POST /relay/poll": lambda: call("POST", "/relay/poll", provider="any", model="any"),
+        "POST /relay/calls/{call_id}": answer,
     }
 
 
