@@ -264,7 +264,7 @@ def main():
         if options.only in (None, "quality"):
             quality(corpora, Path(folder), encoder)
         if options.only in (None, "speed"):
-            speed(corpora, Path(folder), encoder, sorted(options.sizes))
+            speed(corpora, Path(folder), encoder, sorted(set(options.sizes)))
         if options.only in (None, "profiles"):
             many_profiles(corpora, Path(folder), encoder)
 
