@@ -1,11 +1,17 @@
-"""Which memories a message brings up. Choosing has no side effects."""
+"""Which memories a message brings up. Choosing has no side effects.
+
+The ranking loads on first use, since numpy would slow every command.
+"""
 
 from collections.abc import Collection, Set
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from memories.models import Memory
+from memories.models import Memory, Profile
 from memories.scope import Scope
 from memories.traces import Trace
+
+if TYPE_CHECKING:
+    from memories.question import Question
 
 
 class Pick(NamedTuple):
@@ -21,18 +27,24 @@ class Choice(NamedTuple):
     trace: Trace
 
 
+def begin(message: str, profile: Profile) -> "Question":
+    """Sets the model reading, which takes longer than anything else in a turn."""
+    from memories import question
+
+    return question.read(message, profile)
+
+
 def choose(
     scope: Scope,
-    message: str,
+    question: "Question",
     *,
     previous: str = "",
     shown: Set[int] = frozenset(),
     about: Collection[int] = (),
 ) -> Choice:
     """`shown` holds the numbers in the model's context. The trace accounts for each number in `about`."""
-    # Imported late, since numpy would slow every command.
     from memories.selection import Selection
 
-    selection = Selection(scope, message, previous=previous, shown=shown, about=about)
+    selection = Selection(scope, question, previous=previous, shown=shown, about=about)
     picks = [Pick(each.memory, round(each.ranked.score, 4), each.text) for each in selection.picked()]
     return Choice(picks, selection.trace())

@@ -84,6 +84,8 @@ def start() -> None:
     # All this stays for good, and a full collection that walked it would stall some turn by 40 ms.
     gc.collect()
     gc.freeze()
+    # A turn makes a few thousand objects and frees them itself.
+    gc.set_threshold(10_000)
 
 
 def _share_one_heap() -> None:

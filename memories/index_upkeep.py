@@ -24,7 +24,7 @@ POLL_SECONDS = 1.0
 # Keeps close behind an import, so that all of it is there when it ends.
 BULK_POLL_SECONDS = 0.05
 # Writes come in bursts, and the request that follows one should have the processor to itself.
-SETTLE_SECONDS = 0.2
+SETTLE_SECONDS = 0.5
 # How long one profile's work may keep the others waiting.
 TURN_SECONDS = 0.5
 # Memories embedded for each write to the database.
@@ -39,7 +39,7 @@ def try_model() -> None:
     try:
         folder = settings.EMBEDDINGS and Path(settings.EMBEDDINGS).expanduser().resolve()
         encoder = Encoder(files.model_in(folder, cache) if folder else files.default_model(cache))
-        query.prepare("The first query pays for what later ones share.", encoder)
+        query.Query("The first query pays for what later ones share.", encoder).meanings()
     except Exception as error:
         runtime.error = str(error)
         logger.warning("No embedding model, so recall uses keywords. %s", error)
@@ -59,7 +59,7 @@ def load_model() -> None:
 
 def warm_up() -> None:
     """Reads the dictionary and word lists."""
-    query.prepare("预热", None)
+    query.Query("预热", None)
 
 
 def run_forever(loaded: threading.Event) -> None:

@@ -116,11 +116,15 @@ class ProfileIndex:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: self.index.size]
 
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """The columns, for use without the lock. A row's standing stays as it is now."""
+        return {name: self[name] for name in COLUMNS} | {"standing": self["standing"].copy()}
+
     def where(self, test: Callable[[Standing], bool]) -> Mask:
         return np.array([False, *map(test, self.standings)]).take(self["standing"])
 
     def unembedded(self) -> NDArray[np.intp]:
-        return np.flatnonzero((self["standing"] > 0) & ~self.index.embedded)
+        return np.flatnonzero((self["standing"] > 0) & ~self.index.vectors.present)
 
     def notice_changes(self, encoder: Encodes | None) -> None:
         """Puts what has changed since the last look in the backlog."""

@@ -17,7 +17,7 @@ from memories.models import Embedding, Profile, User
 from memories.prepared import prepared
 from memories.ranking import scoring
 from memories.ranking.index import Mask
-from memories.ranking.query import Query, prepare, readable
+from memories.ranking.query import Query, readable
 from memories.ranking.scoring import FirstRound, Score, SecondRound
 from memories.scope import Scope
 from memories.traces import Verdict
@@ -28,6 +28,8 @@ TURN_PATIENCE = 0.25
 LAST_OF_BULK = 200
 # The same when the profile has never been loaded, and a hurried answer would miss most of it.
 FIRST_TURN_PATIENCE = 3.0
+# More rows than load in that time, so that waiting would still not give the whole answer.
+OUT_OF_REACH = 25_000
 RECENCY_BOOST = 0.02
 RECENCY_HALF_LIFE = 90 * 86400
 NAMED_BOOST = 1.15
@@ -93,13 +95,13 @@ def current_index(profile: Profile, *, hurried: bool = False) -> Iterator[Profil
 
 def _turn_patience(held: ProfileIndex) -> float:
     if not held.ever_complete:
-        return FIRST_TURN_PATIENCE
+        return FIRST_TURN_PATIENCE if len(held.backlog) < OUT_OF_REACH else 0
     is_flowing = held.saw_bulk_lately(twice=True) and len(held.backlog) > LAST_OF_BULK
     return 0 if is_flowing else TURN_PATIENCE
 
 
 def query_of(text: str, *, split: bool = True) -> Query:
-    return prepare(readable(text), runtime.encoder, split=split)
+    return Query(readable(text), runtime.encoder, split=split)
 
 
 def rank(
@@ -108,20 +110,22 @@ def rank(
     """At least the best `count`, and those numbered in `also`. A turn gets near misses too."""
     with current_index(reach.profile, hurried=for_turn) as held:
         among = reach.mask(held)
-        first = FirstRound(held.index, query, among)
-        rows = first.shortlist(among, held["boost"], max(count, scoring.SHORTLIST))
-        if for_turn:
-            visible = held.where(lambda standing: standing.is_open_to(reach.user.pk))
-            asked = [row for number in also if (row := held.rows.get(number)) is not None and visible[row]]
-            rows = np.union1d(rows, [*first.outsiders(visible & ~among, OUTSIDERS), *asked]).astype(np.intp)
-        numbers, pks, has_cues, expires = (
-            held[name][rows] for name in ("number", "pk", "has_cues", "expires")
-        )
-        every_standing = list(held.standings)
-        standings = [every_standing[position - 1] for position in held["standing"][rows].tolist()]
-        ages = np.maximum(time.time() - held["updated"][rows], 0)
-        boosts = held["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
+        keywords, vectors = held.index.keywords(query.terms, among), held.index.vectors
+        visible = held.where(lambda standing: standing.is_open_to(reach.user.pk)) if for_turn else among
+        asked = [row for number in also if (row := held.rows.get(number)) is not None and visible[row]]
+        columns, every_standing = held.snapshot(), list(held.standings)
         model, behind = held.model, len(held.backlog)
+    # This waits for the model, which must not keep other requests from the index.
+    first = FirstRound(query, among, keywords, vectors)
+    rows = first.shortlist(among, columns["boost"], max(count, scoring.SHORTLIST))
+    if extra := [*first.outsiders(visible & ~among, OUTSIDERS), *asked]:
+        rows = np.union1d(rows, extra)
+    numbers, pks, has_cues, expires = (
+        columns[name][rows] for name in ("number", "pk", "has_cues", "expires")
+    )
+    standings = [every_standing[position - 1] for position in columns["standing"][rows].tolist()]
+    ages = np.maximum(time.time() - columns["updated"][rows], 0)
+    boosts = columns["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
     if not standings:
         return Ranking([], behind)
     named = np.array([standing.workspace_id in reach.named_workspace_ids for standing in standings])

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from memories import conversations, deferred, framing, notices, remember_request, section, stamps, traces
 from memories.actors import Actor
-from memories.choosing import Pick, choose
+from memories.choosing import Pick, begin, choose
 from memories.conversations import Context
 from memories.errors import NotFound
 from memories.history import locked
@@ -17,6 +17,7 @@ from memories.masking import masked_start
 from memories.models import Dismissal, Memory, Recall, Section
 from memories.models.conversation import new_uid
 from memories.notices import Notices
+from memories.places import Place
 from memories.prepared import prepared
 from memories.stamps import Told
 from memories.text import byte_size
@@ -40,13 +41,18 @@ class Preview(NamedTuple):
 
 def recall(
     message: str,
-    context: Context,
+    place: Place,
     *,
+    by: Actor,
     shown: Collection[str] | None = None,
     section_id: str = "",
     turn_number: int | None = None,
 ) -> Answer:
     """`shown` names the earlier recalls that are still in the model's context; None means all of them."""
+    if not by.profile.enabled:
+        return Answer()
+    question = begin(message, by.profile)
+    context = conversations.find(place, by=by)
     if not context.enabled:
         return Answer()
     prompt = section.adopt(section_id, context) if section_id else section.stored(context)
@@ -60,25 +66,20 @@ def recall(
     news = Notices()
     if not context.subagent and (request := remember_request.parse(message)):
         news = remember_request.carry_out(request, context, turn_number=turn_number)
-        context = conversations.find(context.place, by=context.by)
+        context = conversations.find(place, by=by)
     bound = bool(context.conversation and context.conversation.bound)
     news.extend(notices.since(told | news.told, prompt, context.scope, bound=bound))
 
+    row = Recall(turn_number=turn_number, message=masked_start(message, KEPT_MESSAGE_CHARS))
     previous = context.conversation.last_message if context.conversation else ""
     choice = choose(
-        context.scope, message, previous=previous, shown=_numbers(in_context | _told_in_full(news.told))
+        context.scope, question, previous=previous, shown=_numbers(in_context | _told_in_full(news.told))
     )
     notice = framing.notice("\n\n".join(news.texts)) if news.texts else ""
-    text = "\n".join(filter(None, [notice, notes(choice.picks, context.by, first=news.notes)]))
+    text = "\n".join(filter(None, [notice, notes(choice.picks, by, first=news.notes)]))
 
     picked = [pick.memory for pick in choice.picks]
-    row = Recall(
-        turn_number=turn_number,
-        message=masked_start(message, KEPT_MESSAGE_CHARS),
-        told=news.told | _stamped(picked),
-        size=byte_size(text),
-        trace=choice.trace,
-    )
+    row.told, row.size, row.trace = news.told | _stamped(picked), byte_size(text), choice.trace
     _record(row, context, used=picked, mentioned=news.memories)
     return Answer(row.uid, text, _summary(picked, news), choice.picks)
 
@@ -87,7 +88,8 @@ def preview(message: str, context: Context, *, prompt: Section, about: Collectio
     """What the first message of a conversation with this section would bring up. Writes nothing."""
     if not context.enabled:
         return Preview("", {})
-    choice = choose(context.scope, message, shown=_numbers(_told_in_full(prompt.told)), about=about)
+    question = begin(message, context.by.profile)
+    choice = choose(context.scope, question, shown=_numbers(_told_in_full(prompt.told)), about=about)
     return Preview(notes(choice.picks, context.by), choice.trace)
 
 

@@ -53,7 +53,7 @@ def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) 
         among = reach.mask(held)
         among[[held.rows[number] for number in exclude if number in held.rows]] = False
         keywords = held.index.keywords([own], among)[0]
-        meaning = np.zeros_like(keywords) if vector is None else held.index.meaning(vector[None])[0]
+        meaning = np.zeros_like(keywords) if vector is None else held.index.vectors.meaning(vector[None])[0]
         worthy = among & ((keywords > 0) | (meaning >= ALIKE_IN_MEANING))
         rows = scoring.best(np.where(worthy, keywords + meaning, -np.inf), count + 5)
         meanings = dict(zip(held["number"][rows].tolist(), meaning[rows].tolist(), strict=True))
@@ -76,7 +76,7 @@ def pairs(profile: Profile, user: User, *, compare: bool) -> tuple[list[tuple[in
         with matching.current_index(profile) as held:
             mine = held.where(lambda standing: standing.in_use and standing.is_open_to(user.pk))
             # A row is compared again once it has moved, or gained its vector.
-            marks = held["standing"] * 2 + held.index.embedded
+            marks = held["standing"] * 2 + held.index.vectors.present
             waiting = np.flatnonzero(mine & (held["compared"] != marks))
             batch = waiting[held["number"][waiting].argsort()[-BATCH:]].tolist() if compare else []
             _compare(held, batch)
@@ -99,7 +99,8 @@ def _compare(held: ProfileIndex, rows: list[int]) -> None:
     numbers, standings = held["number"], held["standing"]
     texts = _terms_of(held.profile_id, numbers[rows].tolist())
     keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], standings > 0)
-    meaning = held.index.meaning(held.index.vectors(rows)) if held.model else np.zeros_like(keywords)
+    vectors = held.index.vectors
+    meaning = vectors.meaning(vectors.of(rows)) if held.model else np.zeros_like(keywords)
     nearest = {}
     for line, row in enumerate(rows):
         peers = standings == standings[row]

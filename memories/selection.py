@@ -8,11 +8,12 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memories import budget, matching, resemblance, wording
-from memories.embedding import runtime
 from memories.matching import Ranked
-from memories.models import Dismissal, Memory, Profile, Workspace
+from memories.models import Dismissal, Memory, Workspace
 from memories.prepared import prepared
-from memories.ranking import chinese, gate, intent, names, query, topics
+from memories.question import Question
+from memories.ranking import chinese, gate, intent, names, topics
+from memories.ranking.query import Query, readable
 from memories.scope import Scope
 from memories.search import fetch_within
 from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
@@ -42,36 +43,28 @@ class Candidate:
 
 class Selection:
     def __init__(
-        self, scope: Scope, message: str, *, previous: str, shown: Set[int], about: Collection[int]
+        self, scope: Scope, question: Question, *, previous: str, shown: Set[int], about: Collection[int]
     ) -> None:
         self.profile = scope.profile
-        self.message = query.readable(message)
+        self.message, self.mode = question.message, question.mode
         self.about = about
         self.candidates: list[Candidate] = []
         self.facts: Trace = {}
-        subject = intent.explicit_subject(self.message)
-        self.mode = self._mode(subject)
         self.scope = scope
-        if self.mode == Mode.SMALL_TALK:
+        if question.query is None:
             return
+        self.query = question.query
         self.scope = replace(scope, named_workspace_ids=self._named_workspaces())
         self.budget = budget.of(self.profile, wide=self.mode != Mode.RELEVANT)
-        self._rank(self.message if subject is None else subject, previous)
+        self._rank(previous)
         if self.mode == Mode.RELEVANT:
             self._apply_gate()
-        elif self.mode == Mode.EXPLICIT and subject:
+        elif self.mode == Mode.EXPLICIT and self.query.parts[0]:
             self._drop_unrelated()
         self._fetch()
         if self.mode == Mode.RELEVANT:
             self._drop_dismissed()
         self._fill_places(shown)
-
-    def _mode(self, subject: str | None) -> Mode:
-        if subject is not None:
-            return Mode.EXPLICIT
-        if self.profile.recall_mode == Profile.RecallMode.ALL:
-            return Mode.ALL
-        return Mode.SMALL_TALK if intent.is_small_talk(self.message) else Mode.RELEVANT
 
     def _open(self) -> list[Candidate]:
         return [candidate for candidate in self.candidates if candidate.verdict is None]
@@ -96,16 +89,14 @@ class Selection:
             and (is_meant(name) or any(names.mentions(text, alias) for alias in aliases))
         )
 
-    def _rank(self, text: str, previous: str) -> None:
-        self.query = query.prepare(text, runtime.encoder, split=self.mode != Mode.EXPLICIT)
+    def _rank(self, previous: str) -> None:
+        text, both = self.query.parts[0], None
+        continues = intent.continues(text)
+        if self.mode == Mode.RELEVANT and previous and (continues or intent.points_back(text)):
+            both = Query(f"{readable(previous[-PREVIOUS_CHARS:])} {text}", self.query.encoder, split=False)
         reach, count = matching.Reach.of(self.scope), self.budget.memories + NEAR_MISSES
         ranked, behind = matching.rank(reach, self.query, count=count, for_turn=True, also=self.about)
-        continues = intent.continues(text)
-        may_continue = intent.points_back(text) and any(each.parts.keywords >= OWN_WORD for each in ranked)
-        if self.mode == Mode.RELEVANT and previous and (continues or may_continue):
-            both = query.prepare(
-                f"{query.readable(previous[-PREVIOUS_CHARS:])} {text}", runtime.encoder, split=False
-            )
+        if both and (continues or any(each.parts.keywords >= OWN_WORD for each in ranked)):
             together = matching.rank(reach, both, count=count, for_turn=True).ranked
             ranked = self._with_context(ranked, together, continues)
         self.candidates = [Candidate(each) for each in ranked]
@@ -223,7 +214,7 @@ class Selection:
         entries = [_entry(candidate) for candidate in told.values()]
         if self.mode != Mode.SMALL_TALK:
             entries += [{"number": n, "verdict": Verdict.MISSING.value} for n in self.about if n not in told]
-            self.facts["semantic"] = self.query.meanings is not None
+            self.facts["semantic"] = self.query.encoder is not None
         return {"mode": self.mode.value, **self.facts, "entries": entries}
 
 

@@ -76,7 +76,8 @@ def post_recall(request: TokenRequest, body: RecallIn) -> Any:
     """What to append to this message: notices of changes, and the few memories that it needs."""
     answer = recall.recall(
         body.message,
-        body.context(request.auth),
+        body.place(),
+        by=request.auth,
         shown=body.shown,
         section_id=body.section,
         turn_number=body.turn,

@@ -58,9 +58,11 @@ class PlaceIn(Lenient):
     git_main: Location = Field("", description="The top of the main checkout, for a linked worktree.")
     git_remote: Location = ""
 
+    def place(self) -> Place:
+        return Place(**{field.name: getattr(self, field.name) for field in fields(Place)})
+
     def context(self, by: Actor) -> Context:
-        place = Place(**{field.name: getattr(self, field.name) for field in fields(Place)})
-        return conversations.find(place, by=by)
+        return conversations.find(self.place(), by=by)
 
 
 class MemoryOut(BaseModel):

@@ -3,19 +3,20 @@
 import json
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memories.embedder.files import Model
-from memories.ranking.vectors import Encoding, unit
+from memories.ranking.vectors import Encoding, Floats, unit
+
+Inputs = dict[str, NDArray[np.int64]]
 
 # The default model was trained on texts of this length, and time grows with it.
 MOST_TOKENS = 128
-BATCH_TOKENS = 256
 
 
 def _sentencepiece(path: Path) -> Callable[[str], list[int]]:
@@ -53,34 +54,41 @@ class Encoder:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
         # More runs than cores would be no faster, and each takes working memory that is never given back.
-        self._cores = threading.Semaphore(min(max(os.cpu_count() or 1, 2), 8))
+        cores = min(max(os.cpu_count() or 1, 2), 8)
+        self._cores, self._runners = threading.Semaphore(cores), ThreadPoolExecutor(cores, "model")
         self._inputs = [argument.name for argument in self._session.get_inputs()]
-        self.width: int = self._run([self._tokens("hello")]).shape[2]
+        self.width = len(self.encode(["hello"])[0].vector)
+
+    def encode(self, texts: Sequence[str]) -> list[Encoding]:
+        return [self._encoding(self._run(self._given(text))) for text in texts]
+
+    def begin(self, texts: Sequence[str]) -> Callable[[], list[Encoding]]:
+        """Reads the texts side by side, on other threads. The function returned waits for them."""
+        running = threading.Event()
+
+        def run(given: Inputs) -> Floats:
+            running.set()
+            return self._run(given)
+
+        runs = [self._runners.submit(run, self._given(text)) for text in texts]
+        # Were this thread to go on at once, it would keep the interpreter's lock and delay the start.
+        if runs:
+            running.wait()
+        return lambda: [self._encoding(each.result()) for each in runs]
 
     def _tokens(self, text: str) -> list[int]:
         tokens = self._tokenize(text[: MOST_TOKENS * 12])
         return tokens if len(tokens) <= MOST_TOKENS else [*tokens[: MOST_TOKENS - 1], tokens[-1]]
 
-    def _run(self, batch: list[list[int]]) -> NDArray[np.float32]:
-        ids = np.array(batch, np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        with self._cores:
-            return np.asarray(self._session.run(None, {name: given[name] for name in self._inputs})[0])
+    def _given(self, text: str) -> Inputs:
+        ids = np.array([self._tokens(text)], np.int64)
+        fills = {"attention_mask": 1, "token_type_ids": 0}
+        return {name: ids if name == "input_ids" else np.full_like(ids, fills[name]) for name in self._inputs}
 
-    def _encoding(self, states: NDArray[np.float32]) -> Encoding:
+    def _run(self, given: Inputs) -> Floats:
+        with self._cores:
+            return np.asarray(self._session.run(None, given)[0][0])
+
+    def _encoding(self, states: Floats) -> Encoding:
         mean = states.mean(axis=0)
         return Encoding(unit(states[0] if self._first_token_only else mean), unit(states[1:-1] - mean))
-
-    def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        # Texts of one length share a batch. Padding the others would cost more than it saves.
-        by_length = defaultdict(list)
-        for position, text in enumerate(texts):
-            ids = self._tokens(text)
-            by_length[len(ids)].append((position, ids))
-        encodings: dict[int, Encoding] = {}
-        for length, alike in by_length.items():
-            step = BATCH_TOKENS // length
-            for start in range(0, len(alike), step):
-                positions, batch = zip(*alike[start : start + step], strict=True)
-                encodings.update(zip(positions, map(self._encoding, self._run(list(batch))), strict=True))
-        return [encodings[position] for position in range(len(texts))]

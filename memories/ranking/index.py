@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
 from memories.ranking.postings import Postings
 from memories.ranking.terms import Terms
-from memories.ranking.vectors import Floats, quantized
+from memories.ranking.vectors import Floats, Vectors
 
 Mask = NDArray[np.bool_]
 
@@ -74,7 +73,6 @@ class Index:
     def drop_vectors(self, width: int) -> None:
         """Makes way for those of another model."""
         self._vectors = np.zeros((self.size, width), np.int8)
-        # What gives a row's vector length 1, or 0 while it has none.
         self._scales = np.zeros(self.size, np.float32)
 
     def add(self, documents: Sequence[Terms]) -> range:
@@ -93,11 +91,9 @@ class Index:
             self._scales[rows] = 1 / np.maximum(np.linalg.norm(vectors, axis=1), 1)
 
     @property
-    def embedded(self) -> Mask:
-        return self._scales[: self.size] > 0
-
-    def vectors(self, rows: Sequence[int] | NDArray[np.intp]) -> Floats:
-        return np.asarray(self._vectors[rows] * self._scales[rows, None], np.float32)
+    def vectors(self) -> Vectors:
+        """Keeps its length, whatever is added later."""
+        return Vectors(self._vectors[: self.size], self._scales[: self.size])
 
     def keywords(self, queries: Sequence[Terms], among: Mask) -> Floats:
         scores = self._written.scores([query.written for query in queries], among)
@@ -106,9 +102,3 @@ class Index:
         scores += glossed
         scores /= 2
         return scores
-
-    def meaning(self, queries: Floats) -> Floats:
-        """The dot product of each query with every row's vector."""
-        whole_numbers, scales = quantized(queries)
-        products = simsimd.cdist(whole_numbers, self._vectors[: self.size], "dot", out_dtype="float32")
-        return np.asarray(np.asarray(products) * scales * self._scales[: self.size])

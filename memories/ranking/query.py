@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.ranking import chinese, generic, sentences
-from memories.ranking.terms import Terms, normalized, summed, terms
-from memories.ranking.vectors import Encodes, Encoding, Floats, joined
+from memories.ranking.terms import normalized, summed, terms
+from memories.ranking.vectors import Encodes, Encoding, Floats, joined, unit
 
 # The model reads about this many words of a message. Its other passages are matched by keywords alone.
 MOST_ENCODED = 200
@@ -25,32 +25,44 @@ class Meanings:
     tokens: dict[int, Floats]
 
 
-@dataclass
 class Query:
-    # The first part is the whole message.
-    parts: list[str]
-    terms: list[Terms]
-    generic_words: float
-    meanings: Meanings | None
+    """The model reads it on other threads, so a caller does well to ask for meanings() last."""
+
+    def __init__(self, text: str, encoder: Encodes | None, *, split: bool = True) -> None:
+        """Takes readable() text."""
+        passages = sentences.passages(text) if split else []
+        # The first part is the whole message.
+        self.parts = [text, *passages] if len(passages) > 1 else [text]
+        self.encoder = encoder
+        self._read = _worth_encoding(self.parts)
+        self._reading = encoder and encoder.begin([chinese.simplified(self.parts[n]) for n in self._read])
+        found = [terms(part) for part in self.parts[1:]]
+        found.insert(0, summed(found) if found else terms(text))
+        self.terms = [generic.discounted(each) for each in found]
+        self.generic_words = generic.likeness_in_words(found[0])
+
+    def meanings(self) -> Meanings | None:
+        """Waits for the model."""
+        if not self.encoder or not self._reading:
+            return None
+        encodings = dict(zip(self._read, self._reading(), strict=True))
+        vectors = np.zeros((len(self.parts), self.encoder.width), np.float32)
+        for part, encoding in encodings.items():
+            vectors[part] = encoding.vector
+        if 0 not in encodings:
+            # The mean of the passages ranks as well as encoding the whole again, in half the time.
+            vectors[0] = unit(vectors.sum(axis=0))
+        return Meanings(
+            np.asarray(vectors.any(axis=1)),
+            generic.without_the_generic(vectors, self.encoder),
+            generic.likeness_in_meaning(vectors, self.encoder),
+            {part: encoding.tokens for part, encoding in encodings.items()},
+        )
 
 
 def readable(message: str) -> str:
     """The message as ranking sees it. Takes about the same time however long it is."""
     return sentences.abridged(normalized(sentences.abridged(message))).strip()
-
-
-def prepare(text: str, encoder: Encodes | None, *, split: bool = True) -> Query:
-    """Takes readable() text."""
-    passages = sentences.passages(text) if split else []
-    parts = [text, *passages] if len(passages) > 1 else [text]
-    found = [terms(part) for part in parts[1:]]
-    found.insert(0, summed(found) if found else terms(text))
-    return Query(
-        parts,
-        [generic.discounted(each) for each in found],
-        generic.likeness_in_words(found[0]),
-        _meanings(parts, encoder) if encoder else None,
-    )
 
 
 def _worth_encoding(parts: list[str]) -> list[int]:
@@ -63,30 +75,13 @@ def _worth_encoding(parts: list[str]) -> list[int]:
     return [part for part, before in enumerate(accumulate([0, *sizes[:-1]]), 1) if before < room]
 
 
-def _meanings(parts: list[str], encoder: Encodes) -> Meanings:
-    chosen = _worth_encoding(parts)
-    encodings = dict(zip(chosen, encoder.encode([chinese.simplified(parts[n]) for n in chosen]), strict=True))
-    tokens = {part: encoding.tokens for part, encoding in encodings.items()}
-    # The mean of the passages ranks as well as encoding the whole again, in half the time.
-    encodings[0] = joined(list(encodings.values()))
-    vectors = np.zeros((len(parts), encoder.width), np.float32)
-    for part, encoding in encodings.items():
-        vectors[part] = encoding.vector
-    return Meanings(
-        np.asarray(vectors.any(axis=1)),
-        generic.without_the_generic(vectors, encoder),
-        generic.likeness_in_meaning(vectors, encoder),
-        tokens,
-    )
-
-
 def encode_memory(text: str, cues: list[str], encoder: Encodes) -> Encoding:
     asked = encoder.encode([chinese.simplified(normalized(cue)) for cue in cues[:4]])
     return joined([_encode_body(text[:3000], encoder), *asked])
 
 
 # Saving a memory reads it to find similar ones, and the background thread wants the same a moment later.
-@lru_cache(maxsize=24)
+@lru_cache(maxsize=64)
 def _encode_body(text: str, encoder: Encodes) -> Encoding:
     """The model reads the start of a long memory, in a few pieces. Keywords cover all of it."""
     start = normalized(text)

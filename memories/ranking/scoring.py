@@ -1,5 +1,6 @@
 """Two rounds: a cheap one over every row, and a close look at the few that it leaves."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.ranking import gate, sentences
-from memories.ranking.index import Index, Mask
+from memories.ranking.index import Mask
 from memories.ranking.query import Query
-from memories.ranking.vectors import Floats, wording
+from memories.ranking.vectors import Floats, Vectors, wording
 
 Rows = NDArray[np.intp]
 
@@ -50,17 +51,16 @@ def best(scores: Floats, count: int) -> Rows:
 class FirstRound:
     """Scores every row. `among` holds the rows that this request may reach."""
 
-    def __init__(self, index: Index, query: Query, among: Mask) -> None:
-        self.query = query
+    def __init__(self, query: Query, among: Mask, keywords: Floats, vectors: Vectors) -> None:
+        self.query, self.keywords = query, keywords
         self.count = int(np.count_nonzero(among))
-        self.keywords = index.keywords(query.terms, among)
-        self.embedded = index.embedded
+        self.embedded = vectors.present
         self.familiar: NDArray[np.floating[Any]] = np.zeros(len(query.parts), np.float32)
-        self.rough = 1.5 * self.keywords
-        self.meaning = None
-        if query.meanings and self.embedded.any():
-            self.meaning = index.meaning(query.meanings.vectors)
-            self.meaning[~query.meanings.read] = 0
+        self.rough = 1.5 * keywords
+        self.meanings, self.meaning = query.meanings(), None
+        if self.meanings and self.embedded.any():
+            self.meaning = vectors.meaning(self.meanings.vectors)
+            self.meaning[~self.meanings.read] = 0
             self.rough += self.meaning
             self.familiar = self.meaning @ among / max(int(np.count_nonzero(among & self.embedded)), 1)
 
@@ -97,22 +97,21 @@ class SecondRound:
         self.keywords = self.first.keywords[:, self.rows]
         self.meaning, self.wording = np.zeros_like(self.keywords), np.zeros_like(self.keywords)
         self.understood = np.zeros_like(self.keywords, bool)
-        meanings = self.first.query.meanings
+        meanings = self.first.meanings
         if meanings and self.first.meaning is not None:
             self.understood = meanings.read[:, None] & self.first.embedded[self.rows]
             self.meaning = self.first.meaning[:, self.rows]
             each = wording(list(meanings.tokens.values()), self.tokens)
             self.wording[list(meanings.tokens)] = each
-            self.wording[0] = np.average(each, 0, [len(tokens) or 1 for tokens in meanings.tokens.values()])
-
-    def relevance(self) -> Floats:
+            lengths = np.array([len(tokens) or 1 for tokens in meanings.tokens.values()])
+            self.wording[0] = lengths @ each / lengths.sum()
         # Where the model has not read both sides, shared words stand in for what it would typically say.
         stand_in = self.keywords + np.minimum(self.keywords, 0.2)
         sense = np.where(self.understood, MEANING * self.meaning + WORDING * self.wording, stand_in)
-        return np.asarray(np.maximum(sense, 0) + KEYWORDS * self.keywords)
+        self.relevance = np.maximum(sense, 0) + KEYWORDS * self.keywords
 
     def signals(self) -> dict[str, Floats]:
-        query, relevance = self.first.query, self.relevance()
+        query, relevance = self.first.query, self.relevance
         word_counts = np.array([[sum(terms.glossed.values())] for terms in query.terms])
         signals = {
             "constant": 1,
@@ -124,7 +123,7 @@ class SecondRound:
             "shared_words": self.keywords * np.sqrt(word_counts),
             # How close the passage is to the store as a whole.
             "familiar": self.first.familiar[:, None],
-            "generic_meaning": query.meanings.generic[:, None] if query.meanings else 0,
+            "generic_meaning": self.first.meanings.generic[:, None] if self.first.meanings else 0,
             "generic_words": query.generic_words,
             # Cues and passages both give more chances of an accidental match.
             "cues": self.has_cues,
@@ -136,7 +135,7 @@ class SecondRound:
         return {name: np.asarray(value, np.float32) for name, value in signals.items()}
 
     def scores(self) -> list[Score]:
-        relevance, signals = self.relevance(), self.signals()
+        relevance, signals = self.relevance, self.signals()
         odds = np.where(self.keywords > 0, gate.log_odds(gate.KEYWORDS_ALONE, signals), -np.inf)
         with_meaning = gate.log_odds(gate.WITH_MEANING, signals)
         # A bare name or two means little to the model, but finding it in a memory is reason enough.
@@ -146,17 +145,20 @@ class SecondRound:
         confidences = gate.confidence(odds.max(axis=0) + gate.NAMED * self.named)
         totals = (1 - WHOLE) * relevance.max(axis=0) + WHOLE * relevance[0]
         passages = relevance[1:].argmax(axis=0) + 1 if len(relevance) > 1 else np.zeros(len(self.rows), int)
-        leaders = relevance.argmax(axis=1).tolist()
-        return [
-            Score(
-                float(totals[column]),
-                float(confidences[column]),
-                int(passages[column]),
-                float(relevance[passages[column], column]),
-                tuple(part for part, leader in enumerate(leaders) if leader == column),
-                float(self.keywords[part, column]),
-                float(self.meaning[part, column]) if self.understood[part, column] else None,
-                float(self.wording[part, column]) if self.understood[part, column] else None,
-            )
-            for column, part in enumerate(relevance.argmax(axis=0))
-        ]
+        leads = defaultdict(list)
+        for part, leader in enumerate(relevance.argmax(axis=1).tolist()):
+            leads[leader].append(part)
+        columns = np.arange(len(self.rows))
+        strongest = relevance.argmax(axis=0), columns
+        understood = self.understood[strongest]
+        fields = (
+            totals.tolist(),
+            confidences.tolist(),
+            passages.tolist(),
+            relevance[passages, columns].tolist(),
+            [tuple(leads.get(column, ())) for column in range(len(columns))],
+            self.keywords[strongest].tolist(),
+            np.where(understood, self.meaning[strongest], np.array(None)).tolist(),
+            np.where(understood, self.wording[strongest], np.array(None)).tolist(),
+        )
+        return list(map(Score, *fields))

@@ -1,8 +1,10 @@
 """What an embedding model says about a text, and the compact form in which it is stored."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,8 @@ Floats = NDArray[np.float32]
 
 # The most token vectors kept for one memory, which bounds its row at 12 KB with the default model.
 MOST_TOKENS = 256
+# From this many queries, one pass over the rows for all of them beats a pass for each.
+WORTH_PACKING = 4
 
 
 class Encoding(NamedTuple):
@@ -26,6 +30,8 @@ class Encodes(Hashable, Protocol):
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]: ...
 
+    def begin(self, texts: Sequence[str]) -> Callable[[], list[Encoding]]: ...
+
 
 class Packed(NamedTuple):
     # A byte for each dimension.
@@ -34,14 +40,44 @@ class Packed(NamedTuple):
     tokens: bytes
 
 
+class Vectors(NamedTuple):
+    """The vector of each of many texts."""
+
+    rows: NDArray[np.int8]
+    # What gives a row length 1, or 0 while its text has no vector.
+    scales: Floats
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return self.scales > 0
+
+    def of(self, rows: Sequence[int]) -> Floats:
+        return np.asarray(self.rows[rows] * self.scales[rows, None], np.float32)
+
+    def meaning(self, queries: Floats) -> Floats:
+        """The dot product of each query with every row."""
+        return dots(queries, self.rows) * self.scales
+
+
 def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
+    lengths = np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)
 
 
 def quantized(rows: Floats, largest: int = 127) -> tuple[NDArray[np.int8], Floats]:
     """Each row as whole numbers, and what to multiply it by."""
     scales = np.maximum(np.abs(rows).max(axis=-1, keepdims=True).astype(np.float32), 1e-8) / largest
     return np.rint(rows / scales).astype(np.int8), scales
+
+
+def dots(queries: Floats, rows: NDArray[np.int8]) -> Floats:
+    """`queries @ rows.T`, worked out in whole numbers, which is several times as fast."""
+    whole_numbers, scales = quantized(queries)
+    if len(rows) and len(queries) < WORTH_PACKING:
+        products = np.asarray(numkong.cdist(whole_numbers, rows, "dot", out_dtype="float32"))
+    else:
+        products = np.asarray(numkong.dots_packed(rows, numkong.dots_pack(whole_numbers, "int8"))).T
+    return np.asarray(np.multiply(products, scales, dtype=np.float32, order="C"))
 
 
 def joined(encodings: Sequence[Encoding]) -> Encoding:
@@ -63,17 +99,18 @@ def wording(queries: Sequence[Floats], stored: Sequence[bytes]) -> Floats:
     """
     scores = np.zeros((len(queries), len(stored)), np.float32)
     present = [position for position, signs in enumerate(stored) if signs]
-    if not present:
+    if not present or not any(map(len, queries)):
         return scores
     width = queries[0].shape[1]
     step = -(-width // 8)
     bits = np.frombuffer(b"".join(stored), np.uint8).reshape(-1, step)
-    ones = np.unpackbits(bits, axis=1, count=width).astype(np.float32)
+    asked = np.concatenate(queries)
+    products = dots(asked, np.unpackbits(bits, axis=1, count=width).view(np.int8))
     starts = np.cumsum([0, *(len(stored[position]) // step for position in present[:-1])])
-    for position, tokens in enumerate(queries):
-        if len(tokens):
-            nearest = np.maximum.reduceat(tokens @ ones.T, starts, axis=1)
-            # From bits to signs, scaled so that a token scores about 1 against its own signs.
-            nearest = (2 * nearest - tokens.sum(axis=1, keepdims=True)) / (0.8 * width**0.5)
-            scores[position, present] = nearest.mean(axis=0)
+    # From bits to signs, scaled so that a token scores about 1 against its own signs.
+    nearest = 2 * np.maximum.reduceat(products, starts, axis=1) - asked.sum(axis=1, keepdims=True)
+    nearest /= 0.8 * width**0.5
+    for position, end in enumerate(accumulate(map(len, queries))):
+        if count := len(queries[position]):
+            scores[position, present] = nearest[end - count : end].sum(axis=0) / count
     return scores

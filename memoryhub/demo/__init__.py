@@ -85,7 +85,7 @@ class Filler:
         section.for_conversation(self.context(example["workspace"], session))
         for number, turn in enumerate(example["turns"], 1):
             context, at = self.context(example["workspace"], session), start + timedelta(minutes=4 * number)
-            answer = recall.recall(turn["user"], context, turn_number=number)
+            answer = recall.recall(turn["user"], context.place, by=context.by, turn_number=number)
             self.by.profile.recalls.filter(uid=answer.id).update(at=at)
             Memory.objects.filter(recalls__uid=answer.id).update(last_used_at=at)
             messages = [

@@ -76,7 +76,8 @@ def cases(corpus, encoder, vectors):
         # A question that the public sets call near-topic is one that their store could well help with.
         if asked["category"] == "offtopic-near" and recall_data.is_public(corpus.set):
             continue
-        first = scoring.FirstRound(index, query.prepare(text, encoder), everyone)
+        read = query.Query(text, encoder)
+        first = scoring.FirstRound(read, everyone, index.keywords(read.terms, everyone), index.vectors)
         rows = first.shortlist(everyone, np.ones(index.size, np.float32), scoring.SHORTLIST)
         tokens = [stored[row].tokens for row in rows] if encoder else []
         second = scoring.SecondRound(first, rows, has_cues[rows], ~everyone[rows], tokens)

@@ -3,12 +3,18 @@ import math
 import pytest
 from django.conf import settings as django_settings
 
-from memories import actions, index_upkeep, indexing
+from memories import actions, choosing, index_upkeep, indexing
 from memories.embedder import files
 from memories.embedder.encoder import Encoder
 from memories.embedding import runtime
 from memories.models import Profile
+from memories.scope import Scope
 from tests.benchmarks import recall_data
+
+
+def choice_for(actor, message, **options):
+    question = choosing.begin(message, actor.profile)
+    return choosing.choose(Scope(actor.profile, actor.user), question, **options)
 
 
 @pytest.fixture(scope="session")

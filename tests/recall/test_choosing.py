@@ -9,10 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memories import actions, recall, traces
-from memories.choosing import choose
 from memories.models import Memory, Recall, Workspace
 from memories.ranking import intent
-from memories.scope import Scope
+from tests.recall.conftest import choice_for
 
 SERVICES = "atlas birch cedar delta ember fjord grove heron iris jade".split()  # noqa: SIM905
 
@@ -22,7 +21,7 @@ def save(me, text, **fields):
 
 
 def verdicts(me, message, **options):
-    trace = choose(Scope(me.profile, me.user), message, **options).trace
+    trace = choice_for(me, message, **options).trace
     assert len(traces.explain(trace)) >= len(trace["entries"])
     return {entry["number"]: entry["verdict"] for entry in trace["entries"]}
 
@@ -123,7 +122,7 @@ def test_budgets_hold_for_any_text(me, configure, padding, repeats, room, explic
     save(me, f"Zeppelin mooring {padding * repeats} zeppelin", title="t" * (repeats % 90))
     configure(recall_chars=room, explicit_recall_bytes=room + 700, recall_gate="eager")
     message = "list all memories about zeppelin" if explicit else "zeppelin mooring"
-    picks = choose(Scope(me.profile, me.user), message).picks
+    picks = choice_for(me, message).picks
     text = recall.notes(picks, me)
     assert picks
     assert len(text.encode()) <= room + 700 if explicit else len(text) <= room
@@ -247,7 +246,7 @@ def test_a_trace_is_bounded_and_holds_no_words(agent, me):
 
 def test_choosing_writes_nothing(me, notes, django_assert_max_num_queries):
     with django_assert_max_num_queries(8) as captured:
-        assert choose(Scope(me.profile, me.user), "how do we deploy?").picks
+        assert choice_for(me, "how do we deploy?").picks
     assert all(query["sql"].lstrip("(").startswith("SELECT") for query in captured)
 
 

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 
 from memories import actions, embedding, erasing, history, index_upkeep, indexing, matching, profiles
 from memories.actors import Actor
-from memories.choosing import choose
 from memories.embedding import runtime
 from memories.models import Embedding, Memory, Profile
 from memories.ranking import query, scoring
 from memories.ranking.postings import Postings
-from memories.ranking.vectors import Encoding, unit
+from memories.ranking.vectors import Encoding, dots, unit
 from memories.scope import Scope
 from memories.search import search
+from tests.recall.conftest import choice_for
 
 
 def save(by, text):
@@ -48,6 +48,9 @@ class Stub:
         vectors = [axes[0] if any(word in text for word in self.words) else axes[1] for text in texts]
         return [Encoding(vector, unit(vector[None])) for vector in vectors]
 
+    def begin(self, texts):
+        return lambda: self.encode(texts)
+
 
 def test_the_next_request_sees_every_kind_of_write(committed):
     memory = save(committed, "Zeppelins moor at the mast")
@@ -69,7 +72,7 @@ def test_a_stale_index_cannot_leak(committed):
     assert found(committed, "zeppelin")
     Memory.objects.filter(pk=memory.pk).update(sensitive=True)
     assert found(committed, "zeppelin") == []
-    assert choose(Scope(committed.profile, committed.user), "where do zeppelins moor?").picks == []
+    assert choice_for(committed, "where do zeppelins moor?").picks == []
 
 
 def test_a_write_that_was_seen_and_then_rolled_back_hides_nothing(committed):
@@ -108,7 +111,7 @@ def test_a_turn_gets_every_single_write_and_leaves_bulk_work_to_the_background(c
         with history.writing(committed):
             for number in range(30):
                 save(committed, f"Shard {number + behind} is rebuilt weekly")
-        choice = choose(Scope(committed.profile, committed.user), word)
+        choice = choice_for(committed, word)
         assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], behind)
     index_upkeep.Rounds().tend_all()
     assert len(indexing.index_of(committed.profile).rows) == 62
@@ -193,6 +196,48 @@ def test_the_quick_way_to_the_best_scores_agrees_with_sorting(size, count, seed)
 
 @pytest.mark.parametrize("unit_", ["a", ".", "a.", "记", "列出所有", ", and ", "\n", "\ud800", "ﷺ", "A_b-"])
 def test_a_huge_message_of_any_shape_becomes_a_small_query(unit_):
-    prepared = query.prepare(query.readable(unit_ * 500_000), None)
+    prepared = query.Query(query.readable(unit_ * 500_000), None)
     assert len(prepared.parts) <= 30
     assert len(prepared.parts[0]) <= 6000
+
+
+def test_a_turn_does_not_wait_for_a_profile_too_large_to_load_in_time(committed, monkeypatch):
+    monkeypatch.setattr(runtime, "started", True)
+    monkeypatch.setattr(matching, "OUT_OF_REACH", 150)
+    with history.writing(committed):
+        for number in range(150):
+            save(committed, f"Shard {number} is rebuilt weekly")
+    single = save(committed, "The zeppelins are moored outside")
+    choice = choice_for(committed, "zeppelins")
+    assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], 150)
+
+
+def test_the_index_serves_others_while_a_turn_waits_for_the_model(committed, monkeypatch):
+    monkeypatch.setattr(runtime, "encoder", model := Stub("stub", 4))
+    kept, changed = save(committed, "The cat sleeps upstairs"), save(committed, "The cat eats at six")
+    index_upkeep.Rounds().tend_all()
+
+    def meanwhile():
+        actions.forget(changed, by=committed)
+        erasing.erase(changed, by=committed)
+        for number in range(40):
+            save(committed, f"Shard {number} is rebuilt weekly")
+        index_upkeep.Rounds().tend_all()
+        connection.close()
+
+    def slowly(texts):
+        return lambda: other.submit(meanwhile).result(30) or model.encode(texts)
+
+    monkeypatch.setattr(model, "begin", slowly)
+    with ThreadPoolExecutor(1) as other:
+        assert found(committed, "cat") == [kept.text]
+    assert len(indexing.index_of(committed.profile).rows) == 41
+
+
+@given(st.integers(1, 40), st.integers(0, 300), st.sampled_from([4, 100, 384]))
+def test_whole_number_products_agree_with_exact_ones(queries, rows, width):
+    chance = np.random.default_rng([queries, rows])
+    asked = chance.integers(-127, 128, (queries, width)).astype(np.float32)
+    asked[:, 0] = 127
+    stored = chance.integers(-127, 128, (rows, width), np.int8)
+    np.testing.assert_allclose(dots(asked, stored), asked @ stored.T, rtol=1e-6)

@@ -108,3 +108,12 @@ def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(t
     assert ours.identity != theirs.identity
     for one, other in zip(ours.encode(texts), theirs.encode(texts), strict=True):
         assert one.vector @ other.vector > 0.98
+
+
+def test_texts_read_side_by_side_mean_what_they_mean_alone(encoder):
+    texts = ["How do we deploy? " * 20, "数据库", "", "Logs are kept for a week", "数据库"]
+    together = encoder.begin(texts)()
+    assert [each.vector.tolist() for each in together] == [
+        encoder.encode([t])[0].vector.tolist() for t in texts
+    ]
+    assert encoder.begin([])() == []
