@@ -11,9 +11,13 @@ from tests.support.hub import wait_for
 from tests.support.secrets import HARMLESS, SECRETS
 
 
-def spooled(owner):
+def spool_of(owner):
     key = owner.do("from memories.text import digest; digest(me.profile.uid, me.user.pk)")
-    return sorted(owner.hub.home.glob(f"bridge/spool/{key}/*.json"))
+    return owner.hub.home / "bridge" / "spool" / key
+
+
+def spooled(owner):
+    return sorted(spool_of(owner).glob("*.json"))
 
 
 def said(turns):
@@ -82,6 +86,18 @@ def test_turns_that_missed_the_hub_are_delivered_once(owner, dsh, wire, fault):
     chat.say("four")
     wait_for(lambda: not spooled(owner))
     assert said(owner.turns()) == ["one", "two", "three", "four"]
+
+
+def test_a_turn_that_neither_the_disk_nor_the_hub_takes_is_sent_later(owner, dsh, wire):
+    spool_of(owner).parent.mkdir(parents=True, exist_ok=True)
+    spool_of(owner).write_text("A file where the folder should be")
+    wire.fail("hang up", "/turns")
+    chat = dsh.chat()
+    chat.say("one")
+    wait_for(lambda: wire.bodies("/turns"))
+    wire.mend()
+    chat.say("two")
+    wait_for(lambda: said(owner.turns()) == ["one", "two"], 30)
 
 
 def test_the_spool_outlives_dsh_and_two_processes_share_it(owner, dsh, wire, make_dsh):
