@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from memories import limits
+from memories import limits, twins
 from memories.actors import Actor
 from memories.errors import Conflict, Forbidden, Invalid
 from memories.history import TRACKED, Change, from_snapshot, snapshot, writing
@@ -90,7 +90,7 @@ def remember(
         if replaces or _needs_review(by, memory):
             memory.state = State.PENDING
             prepare(memory, by=by)
-        if twin := find_twin(memory, by=by):
+        if twin := twins.find(memory, by=by):
             return _save_again(change, twin, memory)
         change.add([memory], Action.CREATED if memory.in_use else Action.PROPOSED)
     return Saved(memory, Outcome.SAVED if memory.in_use else Outcome.PROPOSED)
@@ -113,6 +113,7 @@ def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
             raise Invalid(_("Only a project memory can be pinned. Make this one global."), field="pinned")
         if wanted.state != memory.state:
             _check_new_state(memory, wanted.state)
+        twins.refuse_new(memory, wanted, by=by)
         if _needs_review(by, memory) or _needs_review(by, wanted):
             return _propose_change(change, memory, wanted)
         action = Action.TRASHED if changes.get("state") == State.TRASHED else Action.EDITED
@@ -130,14 +131,12 @@ def restore(memory: Memory, *, by: Actor) -> Memory:
         memory = change.reload(memory)
         if memory.in_use or memory.state == State.PENDING:
             raise Conflict(_("#%(number)d does not need restoring.") % {"number": memory.number})
-        last = memory.revisions.exclude(before=None).filter(after__state=memory.state)
-        earlier = next(
-            (r.before["state"] for r in last if r.before and r.before["state"] != memory.state), ""
-        )
+        retirement = memory.retirement()
+        earlier = retirement.before["state"] if retirement and retirement.before else ""
         if memory.state == State.REJECTED or earlier == State.PENDING or memory.is_amendment:
             return change.update(memory, Action.RESTORED, state=State.PENDING)
         state = State.DONE if earlier == State.DONE else State.ACTIVE
-        return change.update(memory, Action.RESTORED, state=state)
+        return revise(change, memory, Action.RESTORED, state=state)
 
 
 def add_cues(memory: Memory, *, tags: Sequence[str], cues: Sequence[str], by: Actor) -> Memory:
@@ -161,21 +160,16 @@ def merge(duplicate: Memory, *, into: Memory, by: Actor) -> Memory:
         return change.update(kept, Action.EDITED, tags=tags, cues=cues)
 
 
+def revise(change: Change, memory: Memory, action: str, /, **changes: Any) -> Memory:
+    """Like `change.update`, but refuses to make the memory a twin of another."""
+    before = copy(memory)
+    twins.refuse_new(before, change.update(memory, action, **changes), by=change.by)
+    return memory
+
+
 def copy_evidence(memory: Memory, *, to: Memory) -> None:
     quotes = memory.evidence.values("profile_id", "user_id", "turn_id", "role", "quote", "said_at")
     Evidence.objects.bulk_create((Evidence(memory=to, **quote) for quote in quotes), ignore_conflicts=True)
-
-
-def find_twin(memory: Memory, *, by: Actor) -> Memory | None:
-    """A stored memory with the same text in the same scope, in any state. One in use comes first."""
-    twins = Memory.objects.filter(profile=by.profile, fingerprint=memory.fingerprint).open_to(by.user)
-    same = [
-        twin
-        for twin in twins.without_amendments()
-        if (twin.kind, twin.workspace_id) == (memory.kind, memory.workspace_id)
-        and (twin.kind != Kind.EPHEMERAL or twin.conversation_id == memory.conversation_id)
-    ]
-    return max(same, key=lambda twin: (twin.in_use, twin.number), default=None)
 
 
 def _needs_review(by: Actor, memory: Memory) -> bool:
@@ -206,7 +200,7 @@ def _check_new_state(memory: Memory, state: str) -> None:
 
 
 def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
-    if twin.in_use and not twin.expired:
+    if twin.in_effect:
         return Saved(twin, Outcome.EXISTS)
     if twin.state == State.PENDING and not (
         change.by.is_person or (new.in_use and twin.intent == Intent.ADD)
@@ -236,8 +230,8 @@ def _may_revive(by: Actor, twin: Memory, new: Memory) -> bool:
     if twin.state == State.REPLACED:
         # A proposal to go back to the earlier value.
         return new.target is not None
-    retired = twin.revisions.filter(after__state=twin.state).exclude(before__state=twin.state).first()
-    return by.source == Source.AGENT and retired is not None and retired.source == Source.AGENT
+    retirement = twin.retirement()
+    return retirement is not None and retirement.source in (by.source, Source.RULE)
 
 
 def _propose_change(change: Change, target: Memory, wanted: Memory) -> Saved:

@@ -77,7 +77,7 @@ def forget(number: int, context: Context) -> Saved:
 
 def _reachable(number: int, context: Context, *, retired_too: bool) -> Memory:
     by, place = context.by, context.place
-    rows = by.profile.memories.open_to(by.user).filter(number=number).select_related("workspace")
+    rows = Memory.objects.of(by).filter(number=number).select_related("workspace")
     if retired_too:
         rows = rows.without_amendments().filter(sensitive=False)
         rows = rows.exclude(state__in=(State.PENDING, State.REJECTED))

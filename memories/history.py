@@ -76,8 +76,7 @@ class Change:
 
     def reload(self, memory: Memory) -> Memory:
         """The memory as it is now that nobody else can change it."""
-        rows = Memory.objects.filter(profile=self.by.profile).open_to(self.by.user)
-        if (current := rows.filter(pk=memory.pk).first()) is None:
+        if (current := Memory.objects.of(self.by).filter(pk=memory.pk).first()) is None:
             raise NotFound(_("There is no memory #%(number)d.") % {"number": memory.number})
         return current
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories.actions import copy_evidence, edit, find_twin
+from memories import twins
+from memories.actions import copy_evidence, edit, revise
 from memories.actors import Actor
 from memories.errors import Conflict
 from memories.history import Change, from_snapshot, snapshot, writing
@@ -28,8 +29,8 @@ def approve(proposal: Memory, /, *, by: Actor, keep_both: bool = False, **change
         target = proposal.target
         if proposal.intent == Intent.REPLACE and target and not keep_both:
             _retire_with_successors(change, target)
-        twin = find_twin(proposal, by=by)
-        if twin and twin.in_use and not twin.expired:
+        twin = twins.find(proposal, by=by)
+        if twin and twin.in_effect:
             return _absorb(change, proposal, into=twin)
         return change.update(proposal, Action.APPROVED, state=State.ACTIVE)
 
@@ -41,7 +42,7 @@ def reject(proposal: Memory, *, by: Actor) -> Memory:
 
 
 def count_waiting(by: Actor) -> int:
-    return by.profile.memories.open_to(by.user).pending().count()
+    return Memory.objects.of(by).pending().count()
 
 
 def _still_pending(change: Change, proposal: Memory) -> Memory:
@@ -83,7 +84,7 @@ def _amend(change: Change, proposal: Memory) -> Memory:
     values = from_snapshot(proposal.amendment | reviewed)
     if "workspace_id" in values:
         values["workspace_id"] = proposal.workspace_id
-    change.update(target, Action.APPROVED, **values)
+    revise(change, target, Action.APPROVED, **values)
     return _absorb(change, proposal, into=target)
 
 

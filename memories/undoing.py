@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories import persona
+from memories import actions, persona
 from memories.actors import Actor
 from memories.errors import Conflict, NotFound, Refusal
 from memories.history import BATCH, WORDING, Change, from_snapshot, snapshot, writing
@@ -57,7 +57,7 @@ def revert(revision: Revision, *, by: Actor) -> None:
     if revision.memory:
         with writing(by) as change:
             wording = {name: revision.after[name] for name in WORDING}
-            change.update(change.reload(revision.memory), Revision.Action.REVERTED, **wording)
+            actions.revise(change, change.reload(revision.memory), Revision.Action.REVERTED, **wording)
     elif revision.persona_file and revision.profile_id == by.profile.pk:
         persona.save(
             revision.persona_file.name, revision.after["text"], by=by, action=Revision.Action.REVERTED

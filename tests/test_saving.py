@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memories import actions, profiles, review, undoing
+from memories import actions, profiles, review, undoing, workspaces
 from memories.errors import Conflict, Forbidden, NotFound
 from memories.models import Memory, Revision
 from tests.support.agent import Agent
@@ -32,6 +32,46 @@ def test_the_same_text_returns_the_existing_memory(agent):
     first = agent.save("Staging is on port 8010.")
     again = agent.save("  Staging is  on port 8010 ")
     assert (again["number"], again["outcome"]) == (first["number"], "exists")
+
+
+@pytest.mark.parametrize(
+    ("second", "change"),
+    [
+        ({"text": "Use npm"}, {"text": "Use  pnpm."}),
+        ({"text": "Use pnpm", "kind": "general"}, {"kind": "project"}),
+    ],
+)
+def test_an_edit_cannot_make_a_duplicate(agent, second, change):
+    agent.save("Use pnpm")
+    saved = agent.save(**second)
+    refused = agent.send("patch", "/memories/2", **change)
+    assert (refused.status_code, refused.json()["error"]["code"]) == (409, "duplicate")
+    assert "#1" in refused.json()["error"]["message"]
+    assert agent.call("get", "/memories/2")["updated_at"] == saved["updated_at"]
+
+
+def test_nor_can_restoring_reverting_or_accepting(agent, me):
+    def rule(text):
+        return actions.remember(text, by=me, kind="global").memory
+
+    trashed, other = actions.forget(rule("Use pnpm"), by=me).memory, rule("Use npm")
+    actions.edit(other, by=me, text="Use pnpm")
+    proposal = stored(agent.call("patch", "/memories/2", text="Use npm"))
+    rule("Use npm")
+    for attempt in (
+        lambda: actions.restore(trashed, by=me),
+        lambda: undoing.revert(other.revisions.last(), by=me),
+        lambda: review.approve(proposal, by=me),
+    ):
+        with pytest.raises(Conflict, match="already saved"):
+            attempt()
+    assert sorted(agent.search("")) == ["Use npm", "Use pnpm"]
+
+
+def test_twins_from_a_merge_of_workspaces_can_still_be_edited(agent, me):
+    here, there = (stored(agent.save("Use pnpm", cwd=cwd, session=cwd)) for cwd in ("/a", "/b"))
+    workspaces.merge(there.workspace, into=here.workspace, by=me)
+    assert actions.edit(there, by=me, priority="low").memory.priority == "low"
 
 
 def test_a_similar_text_is_saved_and_its_neighbour_reported(agent):

@@ -12,6 +12,8 @@ from memories.models.profile import Profile, User
 from memories.models.workspace import Workspace
 
 if TYPE_CHECKING:
+    from memories.actors import Actor
+    from memories.models.history import Revision
     from memories.scope import Scope
 
 
@@ -65,8 +67,12 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
     def visible_to(self, user: User) -> Self:
         return super().visible_to(user).open_to(user)
 
+    def of(self, by: "Actor") -> Self:
+        """What the member may see in the profile that they act in."""
+        return self.filter(profile=by.profile).open_to(by.user)
+
     def open_to(self, user: User) -> Self:
-        """Leaves out other members' private memories. For use within one profile."""
+        """Leaves out other members' private memories. For rows that are already of one profile."""
         return self.filter(Q(owner=None) | Q(owner=user))
 
     def without_amendments(self) -> Self:
@@ -75,8 +81,9 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
     def pending(self) -> Self:
         return self.filter(state=State.PENDING)
 
-    def expired(self) -> Self:
-        return self.filter(expires_at__lte=timezone.now())
+    def untouched(self) -> Self:
+        """Proposals that no person has edited or decided on."""
+        return self.pending().exclude(revisions__source=Source.USER)
 
     def injectable(self, now: datetime | None = None) -> Self:
         unexpired = Q(expires_at=None) | Q(expires_at__gt=now or timezone.now())
@@ -92,7 +99,7 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
             here |= Q(workspace__in=scope.workspace_ids)
         if scope.conversation_id:
             here |= Q(kind=Kind.EPHEMERAL, conversation=scope.conversation_id)
-        return self.filter(here, Q(owner=None) | Q(owner=scope.user), profile=scope.profile)
+        return self.filter(here, profile=scope.profile).open_to(scope.user)
 
     def within(self, scope: "Scope", now: datetime | None = None) -> Self:
         """Everything that may reach an agent in this scope."""
@@ -189,6 +196,10 @@ class Memory(models.Model):
     def __str__(self) -> str:
         return f"#{self.number}"
 
+    def retirement(self) -> "Revision | None":
+        """The change that put a memory which is not in use into its present state."""
+        return self.revisions.filter(after__state=self.state).exclude(before__state=self.state).first()
+
     @property
     def expired(self) -> bool:
         return self.expires_at is not None and self.expires_at <= timezone.now()
@@ -196,6 +207,10 @@ class Memory(models.Model):
     @property
     def in_use(self) -> bool:
         return self.state in IN_USE
+
+    @property
+    def in_effect(self) -> bool:
+        return self.in_use and not self.expired
 
     @property
     def is_amendment(self) -> bool:

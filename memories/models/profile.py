@@ -10,6 +10,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from memories import limits
+from memories.models.access import SharedQuerySet
 
 
 class User(AbstractUser):
@@ -222,9 +223,8 @@ class Role(models.TextChoices):
     VIEWER = "viewer", _("Viewer")
 
 
-class MembershipQuerySet(models.QuerySet["Membership"]):
-    def visible_to(self, user: User) -> Self:
-        return self.filter(profile__in=user.memberships.values("profile"))
+class MembershipQuerySet(SharedQuerySet["Membership"]):
+    pass
 
 
 class Membership(models.Model):

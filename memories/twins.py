@@ -1,0 +1,28 @@
+"""Twins are memories with the same text in the same scope. Only one of them should be in effect."""
+
+from django.utils.translation import gettext as _
+
+from memories.actors import Actor
+from memories.errors import Conflict
+from memories.models import Kind, Memory
+
+
+def find(memory: Memory, *, by: Actor) -> Memory | None:
+    """A stored twin, in any state. One in effect comes first."""
+    same_text = Memory.objects.of(by).filter(fingerprint=memory.fingerprint).without_amendments()
+    twins = [twin for twin in same_text if twin.pk != memory.pk and _identity(twin) == _identity(memory)]
+    return max(twins, key=lambda twin: (twin.in_effect, twin.in_use, twin.number), default=None)
+
+
+def refuse_new(before: Memory, after: Memory, *, by: Actor) -> None:
+    """Twins that exist already, as after a merge of workspaces, can still be edited."""
+    if not after.in_effect or (before.in_effect and _identity(before) == _identity(after)):
+        return
+    if (twin := find(after, by=by)) and twin.in_effect:
+        message = _("That is already saved as #%(number)d.")
+        raise Conflict(message % {"number": twin.number}, code="duplicate", field="text")
+
+
+def _identity(memory: Memory) -> tuple[object, ...]:
+    conversation_id = memory.conversation_id if memory.kind == Kind.EPHEMERAL else None
+    return memory.fingerprint, memory.kind, memory.workspace_id, conversation_id
