@@ -4,9 +4,10 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from memories import actions, erasing
+from memories import actions, erasing, jobs, persona, review
 from memories.errors import Conflict, Forbidden
 from memories.models import Conversation, Evidence, Memory, Tombstone, Turn
+from refine import distill
 
 FIRST, SECOND = "The merger with Zanzibar closes in May", "The merger with Quixote closes in June"
 
@@ -57,11 +58,44 @@ def test_no_trace_of_any_version_is_left(spread_everywhere, me, settings):
 
 
 def test_the_source_turns_are_offered_and_otherwise_kept(spread_everywhere, me):
-    plan = erasing.plan(spread_everywhere, by=me)
-    assert plan.source_turns.count() == 1
-    assert "Backups" in plan.out_of_reach[0]
+    assert erasing.source_turns(spread_everywhere, by=me).count() == 1
+    assert "Backups" in erasing.out_of_reach([spread_everywhere], by=me)[0]
     erasing.erase(spread_everywhere, by=me)
     assert Turn.objects.count() == 1
+
+
+def test_the_message_that_it_was_distilled_from_goes_and_so_does_the_rules_card(agent, me, chat_model):
+    said = "From now on call the merger Zanzibar"
+    agent.recall(said, turn=1)
+    agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": said}])
+    chat_model.proposes({"text": "Call the merger Zanzibar in all documents", "quote": said})
+    jobs.run_here(distill.start(me, here=True))
+    assert Memory.objects.get(source="rule").state == "replaced"
+    memory = review.approve(Memory.objects.get(source="distill"), by=me)
+
+    erasing.erase(actions.forget(memory, by=me).memory, by=me, with_turns=True)
+
+    assert "Zanzibar" not in everything_stored()
+
+
+def test_a_proposal_that_was_absorbed_goes_too(me):
+    memory = actions.remember(FIRST, by=me).memory
+    proposal = actions.remember(SECOND, by=me.through("distill")).memory
+    assert review.approve(proposal, by=me, text=FIRST) == memory
+    erasing.erase(actions.forget(memory, by=me).memory, by=me)
+    assert "Zanzibar" not in everything_stored()
+
+
+def test_copies_that_people_made_are_named_and_kept(me, member):
+    memory = actions.remember(FIRST, by=me).memory
+    actions.remember(f"{FIRST}, says Mira", by=me)
+    actions.remember(FIRST, by=member(), kind="persona")
+    persona.save("note", f"记得：{FIRST}", by=me)
+    persona.save("note", "", by=me)
+    memories, file, *_ = erasing.out_of_reach([memory], by=me)
+    assert memories.endswith(": #2.") and "persona file" in file
+    erasing.erase(actions.forget(memory, by=me).memory, by=me)
+    assert Memory.objects.count() == 2
 
 
 def test_an_open_conversation_is_told_and_the_number_is_never_reused(spread_everywhere, agent, me):
