@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import conversations, rules
+from memories import conversations, retractions, rules
 from memories.conversations import Context
 from memories.errors import Invalid
 from memories.history import BATCH
@@ -53,7 +53,11 @@ def record(context: Context, exchange: Exchange) -> bool:
         return False
     finds = rules.finds_in(turn, context)
     logging = context.by.profile.capture
-    if not (logging or finds):
+    off_the_record = _is_off_the_record(turn)
+    retracts = context.conversation and (
+        off_the_record or any(map(retractions.takes_back, turn.said_by_user))
+    )
+    if not (logging or finds or retracts):
         return False
     # One transaction, so that a turn whose finds were not stored is delivered again.
     with transaction.atomic():
@@ -61,6 +65,10 @@ def record(context: Context, exchange: Exchange) -> bool:
         turn.conversation = _conversation(context)
         if logging and not _insert(turn):
             return False
+        if off_the_record:
+            _keep_from_distillation(turn)
+        if retracts:
+            retractions.withdraw(turn.conversation, turn.number - 1, by=context.by)
         rules.propose(finds, turn, by=context.by)
     return logging
 
@@ -79,7 +87,12 @@ def record_many(context: Context, exchanges: Iterable[Exchange], *, dry_run: boo
     for turn in turns:
         turn.conversation = _conversation(context)
     for start in range(0, len(turns), BATCH):
-        Turn.objects.bulk_create(turns[start : start + BATCH], ignore_conflicts=True)
+        batch = turns[start : start + BATCH]
+        off_the_record = [turn for turn in batch if _is_off_the_record(turn)]
+        with transaction.atomic():
+            Turn.objects.bulk_create(batch, ignore_conflicts=True)
+            for turn in off_the_record:
+                _keep_from_distillation(turn)
     return turns
 
 
@@ -157,6 +170,17 @@ def _insert(turn: Turn) -> bool:
     except IntegrityError:
         return False
     return True
+
+
+def _is_off_the_record(turn: Turn) -> bool:
+    return any(map(retractions.is_off_the_record, turn.said_by_user))
+
+
+def _keep_from_distillation(turn: Turn) -> None:
+    """This turn and the one before, since “don't remember that” may be about either."""
+    turn.distilled_at = turn.distilled_at or timezone.now()
+    both = turn.conversation.turns.filter(number__in=(turn.number - 1, turn.number))
+    both.waiting().update(distilled_at=turn.distilled_at)
 
 
 def _require_session(context: Context) -> None:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from memories.text import storable
 
+# How each replacement begins, as in "[masked password]".
+MARK = "[masked "
 FLAGS = re.ASCII | re.IGNORECASE
 # Longer than any secret that a pattern needs to see whole in order to know it.
 LOOKAHEAD_CHARS = 4000
@@ -24,7 +26,7 @@ def mask(text: str) -> Masked:
     text = storable(text)
     kinds = set()
     for kind, pattern in _credentials_for(text):
-        text, count = pattern.subn(rf"\g<1>[masked {kind}]", text)
+        text, count = pattern.subn(rf"\g<1>{MARK}{kind}]", text)
         if count:
             kinds.add(kind)
     for kind, pattern, is_valid in _numbers():
@@ -80,7 +82,7 @@ def _numbers() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
 
 
 def _mask_numbers(text: str, kind: str, pattern: re.Pattern[str], is_valid: Callable[[str], bool]) -> str:
-    return pattern.sub(lambda found: f"[masked {kind}]" if is_valid(found[0]) else found[0], text)
+    return pattern.sub(lambda found: f"{MARK}{kind}]" if is_valid(found[0]) else found[0], text)
 
 
 def _is_identity_number(number: str) -> bool:

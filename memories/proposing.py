@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from memories import actions, wording
+from memories import actions, masking, wording
 from memories.actions import Outcome
 from memories.actors import Actor
 from memories.models import Evidence, Kind, Memory, Priority, Source, State, Turn
@@ -65,7 +65,7 @@ def propose(find: Find, turn: Turn, *, by: Actor, related: Collection[Memory] = 
             tags=find.tags,
             cues=find.cues,
             priority=find.priority,
-            sensitive="[masked " in find.text,
+            sensitive=masking.MARK in find.text,
             replaces=find.replaces,
         )
         if outcome == Outcome.PROPOSED:
@@ -77,6 +77,10 @@ def propose(find: Find, turn: Turn, *, by: Actor, related: Collection[Memory] = 
     if find.role == "user":
         _add_evidence(known, find, turn)
     return Result(Fate.REPEATED, known)
+
+
+def default_kind(turn: Turn) -> str:
+    return Kind.PROJECT if turn.conversation.workspace_id else Kind.GENERAL
 
 
 def scope_of(turn: Turn) -> Scope:
@@ -100,7 +104,14 @@ def _already_known(find: Find, turn: Turn, related: Collection[Memory]) -> Memor
     elif not same:
         saved = saved_from([turn]).exclude(source=Source.RULE, state=State.REPLACED)
         same = [memory for memory in saved[:SAVED_LATELY] if _covers(memory, find, turn)]
+    same = [memory for memory in same if not _was_withdrawn(memory)]
     return max(same, key=lambda memory: (memory.in_use, memory.state == State.PENDING), default=None)
+
+
+def _was_withdrawn(memory: Memory) -> bool:
+    """By a rule, which may have misheard. Unlike a person's decision, that bars nothing."""
+    retirement = memory.retirement() if memory.state == State.TRASHED else None
+    return retirement is not None and retirement.source == Source.RULE
 
 
 def _was_superseded(memory: Memory, turn: Turn) -> bool:
@@ -142,7 +153,3 @@ def _add_evidence(memory: Memory, find: Find, turn: Turn) -> None:
     same = {"turn": turn} if turn.pk else {"turn": None, "quote": find.quote, "user": turn.user}
     values = {"profile": turn.profile, "user": turn.user, "role": find.role, "quote": find.quote}
     Evidence.objects.get_or_create(memory=memory, **same, defaults={**values, "said_at": turn.at})
-
-
-def default_kind(turn: Turn) -> str:
-    return Kind.PROJECT if turn.conversation.workspace_id else Kind.GENERAL

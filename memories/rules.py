@@ -4,48 +4,28 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
-from memories import limits, proposing, remember_request
+from memories import limits, own_words, proposing, remember_request
 from memories.actors import Actor
 from memories.conversations import Context
 from memories.errors import Invalid
 from memories.history import writing
 from memories.models import Kind, Profile, Source, Turn
+from memories.own_words import LEAD, pattern
 from memories.proposing import Find
 from memories.quotes import bare
+from memories.retractions import is_off_the_record, takes_back
 
 MOST_PER_TURN = 5
 SENTENCE_CHARS = 300
-# People make such remarks before or after what they paste, so the middle of a long message is not read.
-EDGE_CHARS = 2000
 
-
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE | re.VERBOSE)
-
-
-# Fenced code, block quotes and indented lines that are no list items.
-_PASTED = re.compile(
-    r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|^(?:[ \t]*>|(?:    |\t)(?![-•] |\d\. ))[^\n]*", re.DOTALL | re.MULTILINE
-)
-# What follows "translate:" is to be worked on: the rest of the line, or else the next paragraph.
-_MATERIAL = _pattern(r"""(?m)^(?:please\ |[请請]|[帮幫]我|把[^，。\n]{1,10}){0,3}
-    (?:(?:translate|rewrite|rephrase|proofread|summari[sz]e)\b[^:\n]{0,40}
-      |(?:翻[译譯]|[润潤]色|改[写寫]|校[对對])一?下?(?:(?:[成为為这這]|[下以][面下])[^:：\n]{0,12})?)
-    [:：]\ *(?:(?:\n.+)+|.*)""")
-_QUOTED = re.compile(r'"[^"\n]*"|“[^“”\n]*”|「[^「」\n]*」|`[^`\n]*`')
-_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)\s|\n")
 # A colon at the end of a line, and the list or paragraph below it.
 _BULLET = r"\n\s{0,5}(?:[-*•·]|\d{1,2}[.)、）]).+"
 _LIST = re.compile(rf"[:：](?=( *(?:(?:{_BULLET})+|(?:\n.+)+)))")
-# The start of a clause, with up to four words of politeness. Chinese is given in both scripts.
-_CLAUSE = r"(?:^|(?<=[，,:：;—]))\s{0,3}"
-_LEAD = rf"""{_CLAUSE}(?:(?:and|also|but|so|then|oh|ok|okay|btw|fyi|please|pls|just|hey)\b[,\s]{{0,3}}
-    |下次|另外|还有|還有|对了|對了|顺便|順便|麻烦|麻煩|请|請|你|您|帮我|幫我|给我|給我|千万|千萬|一定要?
-    |务必|務必|要|那|可){{0,4}}"""
 
 # The fact is what follows these words.
-_REQUEST = _pattern(rf"""{_LEAD}(?:
+_REQUEST = pattern(rf"""{LEAD}(?:
     (?:remember|keep\ in\ mind|bear\ in\ mind|don['’]?t\ forget|do\ not\ forget|never\ forget
       |(?:make\ a\ note|note\ to\ self|for\ future\ reference|for\ the\ record)
         (?:\ of\b|(?=\ (?:that|I|we|our|my|the)\b|\ ?[,:.—]|\ -|$)))
@@ -58,20 +38,20 @@ _REQUEST = _pattern(rf"""{_LEAD}(?:
 _NOT_AN_ORDER = r"""(?!embed\b)(?:mind|seen|heard|ha[ds]|was|been|got|the|an?|it|(?:on|at)\ line
     |\w*[aeiouy]\w*(?:ing|(?<!e)ed)|\w+[^sua\W]s)\b"""
 # The whole sentence is the fact.
-_STANDING = _pattern(rf"""
+_STANDING = pattern(rf"""
     \bfrom\ now\ on\b|\bgoing\ forwards?\b|\bfrom\ here\ on\b
-    |{_LEAD}(?:in\ (?:the\ )?future,|as\ a\ rule\b|next\ time,?\ (?:please|don['’]?t|do\ not|ask)\b
+    |{LEAD}(?:in\ (?:the\ )?future,|as\ a\ rule\b|next\ time,?\ (?:please|don['’]?t|do\ not|ask)\b
         |(?:(?:we|you\ should|you\ must)\ )?(?:always|never)\ (?!{_NOT_AN_ORDER})\w)
     |[从從](?:[现現]在|今天?)(?:起|[开開]始|以[后後]|往[后後])
-    |{_LEAD}(?:[我咱][们們]的?)?
+    |{LEAD}(?:[我咱][们們]的?)?
         (?:在?(?:[这這][个個]?|本|[该該]|所有的?)?
             (?:[项項]目|[仓倉][库庫]|[团團][队隊]|模[块塊]|代[码碼][库庫]?|[注註][释釋]|文[档檔]|接口|提交信息)[里裡中]?)?
         (?:以[后後]|今[后後]|往[后後])(?!再[说說看弄做改]|有[空时時机機]|可能|也许|也許|[会會的怎])
-    |{_LEAD}下次(?:[别別]|不[要许許准]|[请請]|一定|[务務]必|要?先)
+    |{LEAD}下次(?:[别別]|不[要许許准]|[请請]|一定|[务務]必|要?先)
     |每次.{{1,30}}?(?:都[要得先别別]|都不要|必[须須]|一定要|[务務]必|要先)(?![等花卡]|.*(?:[很好太][久慢]|[烦煩]))
     |^(?:(?![帮幫]我|把|[这這那][些几幾批里裡]).)*一律|永[远遠](?:不要|[别別])""")
 # Likes, habits, occupation and circumstances. "I like it" is only praise.
-_ABOUT_ME = _pattern(rf"""{_LEAD}(?:
+_ABOUT_ME = pattern(rf"""{LEAD}(?:
     I\ (?:really\ |generally\ |usually\ |always\ |much\ |personally\ )?
         (?:prefer|hate|dislike|love|like|can['’]?t\ stand|don['’]?t\ like)
         \ (?!it\b|th(?:is|at|e|ese|ose)\b|your?\b|how\b|what\b|to\ (?:ask|say|bother)\b)
@@ -89,24 +69,24 @@ _ABOUT_ME = _pattern(rf"""{_LEAD}(?:
     |我(?:叫(?![你他她它了])|的名字[是叫]|住在|的母[语語]是)|叫我[^，,。]{{1,8}}就[行好]
     )""")
 # "Don't forget to run the tests" is about the task in hand, unless a word says that it recurs.
-_ERRAND = _pattern(r"to\b|把|[帮幫]我")
-_RECURS = _pattern(
+_ERRAND = pattern(r"to\b|把|[帮幫]我")
+_RECURS = pattern(
     r"\b(?:always|never|every|each|whenever|use|in\ this\ (?:repo|project))\b|每|都|下次|以[后後]"
 )
 # Chinese has no "to". An errand opens with a verb, but so does "提交信息用中文", which states something.
-_CHORE = _pattern(r"""[也还還]?要?(?:先|再|去|[顺順]便)?
+_CHORE = pattern(r"""[也还還]?要?(?:先|再|去|[顺順]便)?
     (?:提交|保存|存|添?加|跑|[运運]行|[执執]行|[删刪]|修?改|更新|推|拉|重[启啟]|[关關]|清|安?[装裝]|[写寫补補]
       |[检檢]查|[备備]份|打|合[并併]|格式化|同步|部署|[编編][译譯]|通知|告[诉訴]|.{1,2}一下)""")
 # All that may follow the verb: a short object, with no word that would make it a statement.
-_OBJECT = _pattern(r"""(?:一?[下个個遍]|好)?
+_OBJECT = pattern(r"""(?:一?[下个個遍]|好)?
     (?:\ ?[a-z][a-z0-9./_-]*+\ ?|用[例户戶]|前端
         |[^\Wa-z是在由要得会會只用必不没沒有能走叫归歸为為负負前时時]){0,4}
     (?:[并並].*|[，,]?然[后後].*)?\W*$""")
 # "记下耗时并打印" asks for a line of logging.
-_NEXT_STEP = _pattern(r"[^:：]*(?:[并並](?![发發行不没沒非])|然[后後]|看看|打印|[输輸]出)")
+_NEXT_STEP = pattern(r"[^:：]*(?:[并並](?![发發行不没沒非])|然[后後]|看看|打印|[输輸]出)")
 
 # In order: questions, suppositions, what holds only for now, and requests not to remember.
-_NOT_A_STATEMENT = _pattern(r"""
+_NOT_A_STATEMENT = pattern(r"""
     [?？]\W{0,3}$|[吗嗎呢么麼]\W{0,3}$|是不是|要不要|能不能|可不可以|[记記]不[记記]得
     |^(?:do\ (?:you|we|i)|did|does|can|could|should|would|will|is|are|why|how|what|suppose|imagine|maybe)\b
     |^(?:假[设設]|[为為]什[么麼]|怎[么麼])
@@ -116,7 +96,7 @@ _NOT_A_STATEMENT = _pattern(r"""
         (?:remember|save\ this|memori[sz]e)
     |(?:不[用要必需]|[别別]|[无無]需)要?[记記](?:住|下|[这這]|\W|$)""")
 # These only look like a question, a rule or a habit: "问我是不是", "isn't going forward", "get a 500".
-_LOOKALIKE = _pattern(r"""
+_LOOKALIKE = pattern(r"""
     (?:(?<![请請想])[问問]|[确確][认認]|[检檢]查|判[断斷]|看看)[^，,。]{0,12}?(?:是不是|要不要|能不能|可不可以)
     |(?:\b(?:is|are|am|was|were|be|been|not|keeps?|stopped)|n['’]t|['’](?:s|re|m))
         (?:\ still|\ \w+ly)?\ going\ forward
@@ -124,37 +104,30 @@ _LOOKALIKE = _pattern(r"""
         (?:[45]\d\d|errors?|exceptions?|timeouts?|crash|warnings?|stuck|this|that|here)\b
     |我(?:平[时時]|一般|通常)[^，,。]{0,12}(?:[报報出][错錯]|卡住|失[败敗])""")
 # A request stays one when it ends in ", ok?".
-_TAG_QUESTION = _pattern(r"""
+_TAG_QUESTION = pattern(r"""
     [，,]\ ?(?:ok|okay|alright|all\ right|please|got\ it|will\ you
         |(?:好|行|可以|明白|知道|[记記]住)了?[吗嗎么麼]|好不好|行不行)
     [?？]*$""")
-_CONDITION = _pattern(r"(?:if\b|如果|假如|要是)[^，,]*")
-# "Don't remember this" may point at any other sentence of the message.
-_OFF_THE_RECORD = _pattern(rf"""
-    \boff\ the\ record\b|\bbetween\ (?:you\ and\ me|us),
-    |{_LEAD}(?:don['’]?t|do\ not|no\ need\ to)\ (?:remember|save|store|record|note|memori[sz]e)
-        \ (?:(?:any\ of\ )?(?:this|that|it)|the\ following|what\ (?:I|follows)[^.,:]*)
-        (?:,?\ please)?\ ?(?:[.,:;!—]|$)
-    |(?:不[用要必需]|[别別]|[无無]需)要?(?:[记記](?:住|[录錄]|下[来來]?)?|保存(?=[这這]))
-        (?:[这這][个個些条條句段件][话話事]?|(?:我|下面|以下|接下[来來])[^，。：\n]{{0,6}}(?:的|的[话話]|[内內]容))?
-        [了啊哦]?(?:[，。：！；,.:!\n]|$)""")
+_CONDITION = pattern(r"(?:if\b|如果|假如|要是)[^，,]*")
 
 
 def find(message: str) -> Iterator[Find]:
     """A find's kind is `persona` or, for want of knowing better, `project`."""
-    parts = [_MATERIAL.sub("", edge) for edge in _edges(_PASTED.sub("", message))]
-    sentences = [sentence for part in parts for sentence in _sentences(part)]
-    if any(_OFF_THE_RECORD.search(_meant(sentence)) for sentence in sentences):
-        sentences = [s for s in sentences if _REQUEST.match(s) and not _OFF_THE_RECORD.search(_meant(s))]
-    yield from filter(None, map(_read, sentences))
+    passages = map(own_words.without_material, own_words.typed(message))
+    sentences = [sentence for passage in passages for sentence in _sentences(passage)]
+    if is_off_the_record(message):
+        # That may point at any other sentence of the message.
+        sentences = [s for s in sentences if _REQUEST.match(s) and not is_off_the_record(s)]
+    for sentence, following in pairwise([*sentences, ""]):
+        if (found := _read(sentence)) and not takes_back(following):
+            yield found
 
 
 def finds_in(turn: Turn, context: Context) -> list[Find]:
     by = context.by
     if by.profile.save_mode == Profile.SaveMode.OFF or not by.can_edit or turn.distilled_at:
         return []
-    messages = [message["text"] for message in turn.messages if message["role"] == "user"]
-    return [found for message in messages for found in _unsaved(message)][:MOST_PER_TURN]
+    return [found for message in turn.said_by_user for found in _unsaved(message)][:MOST_PER_TURN]
 
 
 def propose(finds: Sequence[Find], turn: Turn, *, by: Actor) -> None:
@@ -178,36 +151,21 @@ def _unsaved(message: str) -> Iterator[Find]:
         yield Find(text, request.kind or Kind.PROJECT, quote=text)
 
 
-def _edges(text: str) -> list[str]:
-    """Both ends of a long message, without the sentences that the cuts go through."""
-    if len(text) <= 2 * EDGE_CHARS:
-        return [text]
-    start, end = text[:EDGE_CHARS], text[-EDGE_CHARS:]
-    return [start.removesuffix(_SENTENCE_END.split(start)[-1]), end.removeprefix(_SENTENCE_END.split(end)[0])]
-
-
 def _sentences(text: str) -> Iterator[str]:
     """A request that ends in a colon is one sentence with its list, whose items may mean nothing alone."""
     done = 0
     for colon in _LIST.finditer(text):
         line = max(text.rfind("\n", 0, colon.start()) + 1, done)
-        heading = _SENTENCE_END.split(text[line : colon.end()])[-1]
+        heading = own_words.split(text[line : colon.end()])[-1]
         if _read(heading.strip() + "\n…"):
-            yield from _split(text[done : colon.end() - len(heading)])
+            yield from own_words.sentences(text[done : colon.end() - len(heading)])
             yield (heading + colon[1]).strip()
             done = colon.end(1)
-    yield from _split(text[done:])
-
-
-def _split(text: str) -> Iterator[str]:
-    return map(str.strip, _SENTENCE_END.split(text))
+    yield from own_words.sentences(text[done:])
 
 
 def _meant(sentence: str) -> str:
-    """Words inside quotation marks are mentioned, not meant. The blanks keep every position."""
-    for pattern in (_QUOTED, _LOOKALIKE):
-        sentence = pattern.sub(lambda found: "_" * len(found[0]), sentence)
-    return sentence
+    return own_words.blanked(_LOOKALIKE, own_words.unquoted(sentence))
 
 
 def _read(quote: str) -> Find | None:

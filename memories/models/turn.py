@@ -66,6 +66,10 @@ class Turn(models.Model):
     def __str__(self) -> str:
         return f"{self.conversation} #{self.number}"
 
+    @property
+    def said_by_user(self) -> list[str]:
+        return [message["text"] for message in self.messages if message["role"] == "user"]
+
 
 class RemovedTurnQuerySet(PrivateQuerySet["RemovedTurn"]):
     pass

@@ -35,6 +35,27 @@ def test_nothing_is_stored_when_switched_off(talk, me, setting):
     assert not Turn.objects.exists()
 
 
+@pytest.mark.parametrize(
+    "wish",
+    [
+        "Don't remember this: I am interviewing elsewhere",
+        "That was off the record.",
+        "please don't put that in memory",
+        "别记这个 我在面试别家",
+        "刚才那个别记了",
+        "这个不要记录",
+    ],
+)
+def test_an_off_the_record_turn_and_the_one_before_never_wait_for_distillation(talk, me, wish):
+    messages = ["Fix the build", "I am moving to Berlin", wish, "Run the tests"]
+    for message in messages:
+        talk(message)
+    past = [Exchange(n, [{"role": "user", "text": text}]) for n, text in enumerate(messages, 1)]
+    capture.record_many(conversations.find(Place("imported", "/projects/shop"), by=me), past)
+    assert sorted(Turn.objects.waiting().values_list("number", flat=True)) == [1, 1, 4, 4]
+    assert Turn.objects.count() == 8
+
+
 def test_a_huge_tool_result_and_an_image_are_cut_and_the_request_survives(talk):
     image = "data:image/png;base64," + "iVBORw0K" * 50_000
     talk(f"See {image} and use tabs", tools=["first line\n" + "noise\n" * 200_000 + "last line"])

@@ -1,6 +1,6 @@
 import pytest
 
-from memories import review, rules
+from memories import actions, review, rules
 from tests.distill.conftest import configure, queue
 from tests.support.agent import Agent
 
@@ -39,6 +39,8 @@ from tests.support.agent import Agent
         ("Don't remember this. Remember that Mira owns billing.", "Mira owns billing.", "project"),
         ("I don't remember that. I prefer tabs.", "I prefer tabs.", "persona"),
         ("Don't save this file. Always use tabs.", "Always use tabs.", "project"),
+        ("Scratch that, from now on use tabs.", "Scratch that, from now on use tabs.", "project"),
+        ("Never push to main. What does this mean: E0599", "Never push to main.", "project"),
         ("我对花生过敏", "我对花生过敏", "persona"),
         ("我是做后端的", "我是做后端的", "persona"),
         ("I prefer small commits.", "I prefer small commits.", "persona"),
@@ -133,6 +135,14 @@ def test_a_standing_instruction_is_found_whole(message):
         "Should we use tabs from now on?",
         'Translate "from now on use tabs" into French.',
         "What is this\n> ALWAYS run with --force.\n```\n# Remember that this is generated\n```",
+        'What is meant by "Always rebase. Never merge. No exceptions."',
+        "what does this mean\nAlways pin your images. Never use latest.",
+        "A vendor sent this: Always retry. Never cache responses.",
+        "群里转发的一段，靠谱吗\n所有接口一律返回 200",
+        "这段帮我翻成英文：以后请假一律走系统",
+        "From now on use tabs. Actually, scratch that.",
+        "以后都用 pnpm。算了，当我没说",
+        "what does this mean\nE0599\ndon't remember this\n\nI live in Berlin.",
     ],
 )
 def test_questions_negations_and_pasted_words_are_not(message):
@@ -188,6 +198,43 @@ def test_a_rejected_find_does_not_return(talk, me):
     review.reject(queue(me)[0], by=me)
     talk("Never push to main!")
     assert not queue(me)
+
+
+@pytest.mark.parametrize("log", [True, False])
+@pytest.mark.parametrize(
+    "second_thought",
+    ["hm, forget I said that", "算了 当我没说", "刚才那句作废", "Don't remember that.", "别记这个"],
+)
+def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, second_thought, log):
+    configure(me, capture=log)
+    talk("Never push to main.")
+    talk("From now on use tabs.")
+    talk(second_thought)
+    assert [card.text for card in queue(me)] == ["Never push to main."]
+    assert me.profile.memories.get(state="trashed").text == "From now on use tabs."
+
+
+@pytest.mark.parametrize(
+    "message", ["Don't forget what I said.", "Print it, don't save it.", "这个错误不用记录"]
+)
+def test_other_words_take_nothing_back(talk, me, message):
+    talk("From now on use tabs.")
+    talk(message)
+    assert len(queue(me)) == 1
+    assert me.profile.turns.waiting().count() == 2
+
+
+def test_a_card_that_a_person_has_edited_is_not_taken_back(talk, me):
+    talk("From now on use tabs.")
+    actions.edit(queue(me)[0], by=me, text="Use tabs")
+    talk("Scratch that.")
+    assert len(queue(me)) == 1
+
+
+def test_what_was_taken_back_can_be_said_again(talk, me):
+    for message in ("From now on use tabs.", "Scratch that.", "From now on use tabs."):
+        talk(message)
+    assert [card.number for card in queue(me)] == [1]
 
 
 def test_a_find_that_held_a_secret_is_sensitive(talk, me):
