@@ -1,11 +1,12 @@
 """The agent's six tools. DSH and MCP both get their definitions, and their results, from here."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Count
-from pydantic import AliasChoices, BeforeValidator, Field, ValidationError
+from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from memories import agent_access, framing, recall, review
 from memories.actions import Saved
@@ -41,18 +42,28 @@ def _forgiving(convert: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
 
 
-# Models often send "#12" for 12, and one string for a list.
+def _list_in_one_string(separator: str) -> BeforeValidator:
+    def split(text: str) -> object:
+        try:
+            return TypeAdapter(list[str]).validate_json(text)
+        except ValidationError:
+            return re.split(separator, text)
+
+    return _forgiving(split)
+
+
+# Models often send "#12" for 12, and a list as one string, in JSON or not.
 MemoryNumber = Annotated[
     Number, _forgiving(lambda text: text.strip("# ")), Field(description="The memory's number: 12 for #12.")
 ]
 Tags = Annotated[
     list[Text],
-    _forgiving(lambda text: text.replace("，", ",").split(",")),
+    _list_in_one_string("[,，、]"),
     Field(description="4 to 8 keywords, in both Chinese and English, including words that the text lacks."),
 ]
 Cues = Annotated[
     list[Text],
-    _forgiving(str.splitlines),
+    _list_in_one_string("\n"),
     Field(
         description="Two typical requests during which this memory should come up, one in Chinese and one "
         "in English. Write the task as a user would ask for it, not a question about the fact: for "
@@ -136,12 +147,13 @@ class Read(Tool):
     def run(self, call: Call) -> str:
         memory = agent_access.read(self.number, call.context)
         recall.record_tool_use([memory], call.context, read=True)
+        zone = call.context.by.profile.zone
         details = (
             f"kind: {memory.kind}; priority: {memory.priority}; source: {memory.source}; "
-            f"expires: {memory.expires_at.date() if memory.expires_at else 'never'}; "
+            f"expires: {memory.expires_at.astimezone(zone).date() if memory.expires_at else 'never'}; "
             f"tags: {', '.join(memory.tags) or 'none'}; cues: {' / '.join(memory.cues) or 'none'}"
         )
-        return framing.frame([framing.line(memory, call.context.by.profile.zone), framing.contained(details)])
+        return framing.frame([framing.line(memory, zone), framing.contained(details)])
 
 
 class Update(Tool):

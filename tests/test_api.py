@@ -2,11 +2,12 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 from django.db import connection
 
-from memories import profiles, tokens
+from memories import actions, profiles, tokens
 from memories.models import Recall, Token
 from memoryhub import tools
 from tests.support.agent import Agent
@@ -138,6 +139,18 @@ def test_the_tools_save_find_change_and_forget(agent):
     assert "1 project" in agent.tool("memory_stats")
     assert "trashed" in agent.tool("memory_forget", number=1)
     assert agent.tool("memory_search", query="money") == "Nothing found."
+
+
+@pytest.mark.parametrize("tags", ["金额,price", "金额、price", '["金额", "price"]'])
+def test_a_list_that_a_model_sends_as_one_string_is_still_a_list(agent, tags):
+    agent.tool("memory_note", text="Money is Decimal", tags=tags)
+    assert agent.call("get", "/memories/1")["tags"] == ["金额", "price"]
+
+
+def test_a_tool_gives_the_expiry_in_the_profiles_time_zone(agent, me):
+    profiles.configure(by=me, time_zone="Asia/Shanghai")
+    actions.remember("Freeze", by=me, expires_at=datetime.fromisoformat("2099-01-01T20:00Z"))
+    assert "expires: 2099-01-02" in agent.tool("memory_read", number=1)
 
 
 def test_the_model_cannot_claim_to_be_the_user(agent):
