@@ -82,17 +82,10 @@ def is_stopped(job: Job) -> bool:
 def run(job_id: int) -> None:
     """django-q2's entry point. It does nothing if the job is taken or has to wait its turn."""
     job = Job.objects.filter(pk=job_id).first()
-    if job is None or not job.long:
-        return _attempt(job) if job else None
-    try:
-        # One long job on each computer. The system frees this lock when a worker is killed.
-        with FileLock(settings.HOME / "long-job.lock", blocking=False):
-            _attempt(job)
-    except Timeout:
-        return None
-    if following := _claimable().filter(long=True).exclude(pk=job_id).order_by("pk").first():
-        _dispatch(following.pk)
-    return None
+    if job and job.long:
+        _attempt_alone(job)
+    elif job:
+        _attempt(job)
 
 
 def sweep() -> None:
@@ -114,6 +107,17 @@ def _claimable() -> QuerySet[Job]:
 
 def _held(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, attempts=job.attempts)
+
+
+def _attempt_alone(job: Job) -> None:
+    try:
+        # One long job on each computer. The system frees this lock when a worker is killed.
+        with FileLock(settings.HOME / "long-job.lock", blocking=False):
+            _attempt(job)
+    except Timeout:
+        return
+    if following := _claimable().filter(long=True).exclude(pk=job.pk).order_by("pk").first():
+        _dispatch(following.pk)
 
 
 def _attempt(job: Job) -> None:
