@@ -83,8 +83,13 @@ def explain(error: DatabaseError) -> str:
     code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return _damaged(str(error))
-    advice = " Check MEMORYHUB_DATABASE_URL and the server." if connection.vendor == "postgresql" else ""
-    return f"The database refused: {str(error).strip().rstrip('.')}.{advice}"
+    refused = f"The database refused: {str(error).strip().rstrip('.')}."
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        # SQLite calls a full disk an I/O error when it cannot make its companion files.
+        return f"{refused} Check the free space on the disk of {settings.HOME}."
+    if connection.vendor == "postgresql":
+        return f"{refused} Check MEMORYHUB_DATABASE_URL and the server."
+    return refused
 
 
 def refuse_newer(applied: Migrations, subject: str) -> None:

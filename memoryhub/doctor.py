@@ -44,6 +44,8 @@ def examine(actor: Callable[[], Actor]) -> Iterator[tuple[str, Finding]]:
             yield from ((subject, finding) for finding in check())
         except (Refusal, OSError) as error:
             yield subject, Finding(False, str(error), RESTART if isinstance(error, Unreachable) else "")
+        except DatabaseError as error:
+            yield subject, Finding(False, database.explain(error))
 
 
 def _disk() -> Finding:

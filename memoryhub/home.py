@@ -2,15 +2,18 @@
 
 import os
 import secrets
+from functools import partial
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 from platformdirs import user_data_path
 
+from memoryhub import environment
+
 
 def open_home() -> Path:
-    chosen = os.environ.get("MEMORYHUB_HOME")
+    chosen = environment.read("MEMORYHUB_HOME")
     home = Path(chosen).expanduser().resolve() if chosen else user_data_path("memoryhub", appauthor=False)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -27,11 +30,16 @@ def open_home() -> Path:
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, readable by its owner alone."""
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
-    with open(draft, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        with open(draft, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        # A full disk names no file by itself.
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def secret_key(home: Path) -> str:

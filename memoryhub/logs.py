@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from memories.masking import masked_start
+from memoryhub.serving.release import PACKAGES
 
 FILE_BYTES = 2_000_000
 OLD_FILES = 3
@@ -40,7 +41,9 @@ def configure(name: str | None, *, console: bool = False) -> None:
         handler.setFormatter(MaskingFormatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
     logging.captureWarnings(True)
-    for ours in ("memoryhub", "memories", "refine"):
+    # An entry that cannot be written, as on a full disk, would go to standard error without its masking.
+    logging.raiseExceptions = False
+    for ours in PACKAGES:
         logging.getLogger(ours).setLevel(logging.INFO)
     # These warn of every 4xx, and of every request that waits for a thread.
     for noisy in ("django.request", "waitress.queue"):

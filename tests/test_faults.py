@@ -2,7 +2,7 @@
 
 import json
 import random
-import sys
+import re
 import threading
 import time
 from collections import Counter
@@ -14,7 +14,7 @@ import pytest
 import requests
 
 from tests.support.chat_model import ChatModel
-from tests.support.hub import POSTGRESQL, browser, sqlite_only, wait_for
+from tests.support.hub import POSTGRESQL, allow_no_writes, browser, linux_only, sqlite_only, wait_for
 
 
 class Client:
@@ -120,7 +120,7 @@ def test_fifty_kills_at_random_moments_lose_nothing(make_hub):
 
 
 @sqlite_only
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process's file size")
+@linux_only
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(hub):
     hub.call("POST", "/memories", text="Deploy with make ship")
     web = psutil.Process(hub.process.pid)
@@ -134,6 +134,26 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_recovers(hub):
 
     web.rlimit(psutil.RLIMIT_FSIZE, usual)
     assert hub.call("POST", "/memories", text="Saved once there is room")["number"] == 2
+
+
+@sqlite_only
+@linux_only
+@pytest.mark.parametrize("command", ["start", "serve --port 0", "remember Tabs"])
+def test_a_command_that_cannot_write_says_so_in_one_line_and_leaves_nothing_behind(make_hub, command):
+    hub = make_hub()
+    hub.run("remember", "Deploy with make ship")
+    assert re.search("free space|too large", hub.refusal(*command.split(), preexec_fn=allow_no_writes))
+    assert not list(hub.home.rglob("*.tmp"))
+    assert "make ship" in hub.run("search", "deploy")
+
+
+@linux_only
+def test_a_log_entry_that_cannot_be_written_is_not_printed_unmasked(make_hub):
+    hub = make_hub()
+    (hub.home / "logs").mkdir()
+    (hub.home / "logs/commands.log").symlink_to("/dev/full")
+    result = hub.attempt("shell", "--command", "import logging; logging.error('password=Tr0ub4dor-horse')")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_a_pasted_credential_reaches_no_file_export_or_model(make_hub):

@@ -5,7 +5,7 @@ from django.utils.module_loading import import_string
 from django_q.models import Schedule
 
 from memoryhub.serving import health, schedules
-from tests.support.hub import sqlite_only, wait_for
+from tests.support.hub import allow_no_writes, linux_only, sqlite_only, wait_for
 
 
 def test_a_new_home_has_no_fault(make_hub):
@@ -43,6 +43,13 @@ def test_a_backup_that_fails_in_the_background_is_reported(make_hub):
     hub.start()
     wait_for(lambda: "make_daily" in hub.logs())
     assert "The daily backup" in hub.attempt("doctor").stdout
+
+
+@sqlite_only
+@linux_only
+def test_a_database_that_takes_no_write_does_not_cut_the_report_short(hub):
+    report = hub.attempt("doctor", preexec_fn=allow_no_writes).stdout
+    assert "Check the free space" in report and " Bridge: " in report
 
 
 def test_every_schedule_is_registered_once_and_runs(me):

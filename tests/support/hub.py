@@ -1,5 +1,6 @@
 """A real hub in a process of its own, on a scratch home and a free port."""
 
+import atexit
 import json
 import os
 import socket
@@ -22,6 +23,12 @@ POSTGRESQL = os.environ.get("MEMORYHUB_TEST_DATABASE_URL", "")
 
 sqlite_only = pytest.mark.skipif(bool(POSTGRESQL), reason="about SQLite")
 postgresql_only = pytest.mark.skipif(not POSTGRESQL, reason="needs MEMORYHUB_TEST_DATABASE_URL")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="imitates a full disk as only Linux can")
+
+
+def allow_no_writes():
+    """For a command's `preexec_fn`."""
+    psutil.Process().rlimit(psutil.RLIMIT_FSIZE, (0, 0))
 
 
 def free_port():
@@ -47,8 +54,8 @@ def browser():
 class Hub:
     """Runs nothing until asked. `env` adds to or overrides the variables of every process."""
 
-    def __init__(self, folder, *, env=None, database_url=None, new=False):
-        self.home = Path(folder) / "home"
+    def __init__(self, folder, *, env=None, database_url=None, new=False, command=COMMAND):
+        self.command = command
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.output = Path(folder) / "serve.txt"
@@ -56,11 +63,13 @@ class Hub:
         self.process = None
         self.http = browser()
         self._tokens = {}
-        self._own_database = _create_database() if POSTGRESQL and database_url is None else None
+        self._own_database = None
+        if POSTGRESQL and database_url is None:
+            self._own_database = _create_database("template1" if new else _migrated_postgresql())
         self.database_url = self._own_database or database_url or ""
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("MEMORYHUB_")}
         self.env |= {
-            "MEMORYHUB_HOME": str(self.home),
+            "MEMORYHUB_HOME": str(Path(folder) / "home"),
             "MEMORYHUB_DATABASE_URL": self.database_url,
             "MEMORYHUB_EMBEDDINGS": "off",
             "DSH_HOME": str(Path(folder) / "dsh"),
@@ -74,7 +83,7 @@ class Hub:
             address = {"url": self.url, "host": "127.0.0.1", "port": self.port}
             (self.home / "hub.json").write_text(json.dumps(address))
             if not self.database_url:
-                (self.home / "memoryhub.sqlite3").write_bytes(_migrated_database())
+                (self.home / "memoryhub.sqlite3").write_bytes(_migrated_sqlite())
 
     def __enter__(self):
         return self
@@ -87,8 +96,9 @@ class Hub:
         options = {"encoding": "utf-8", "timeout": 240, "cwd": self.output.parent} | options
         if "input" not in options:
             options["stdin"] = subprocess.DEVNULL
-        command = [*COMMAND, *map(str, arguments)]
-        return subprocess.run(command, env=self.env | (env or {}), capture_output=True, **options)
+        return subprocess.run(
+            [*self.command, *map(str, arguments)], env=self.env | (env or {}), capture_output=True, **options
+        )
 
     def run(self, *arguments, **options):
         """Runs a command that must succeed, and returns its output."""
@@ -109,16 +119,10 @@ class Hub:
 
     def start(self, *arguments, browser=False):
         """Runs `serve`, and returns once it answers."""
+        options = ["--port", str(self.port), *arguments, *([] if browser else ["--no-browser"])]
         with self.output.open("wb") as output:
             self.process = subprocess.Popen(
-                [
-                    *COMMAND,
-                    "serve",
-                    "--port",
-                    str(self.port),
-                    *arguments,
-                    *([] if browser else ["--no-browser"]),
-                ],
+                [*self.command, "serve", *options],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -151,7 +155,7 @@ class Hub:
         self.kill()
         self.http.close()
         if self._own_database:
-            _administer(f"DROP DATABASE {urlsplit(self._own_database).path[1:]} WITH (FORCE)")
+            _drop_database(self._own_database)
 
     def processes(self):
         """Every `serve` and worker on this home, whoever started it."""
@@ -222,16 +226,30 @@ def hub(make_hub):
 
 
 @cache
-def _migrated_database():
+def _migrated_sqlite():
     """Migrating takes seconds, so it is done once and copied."""
     with tempfile.TemporaryDirectory() as folder:
         return Path(Hub(folder, database_url="", new=True).run("backup")).read_bytes()
 
 
-def _create_database():
+@cache
+def _migrated_postgresql():
+    """The name of a database to copy, for the same reason."""
+    url = _create_database("template1")
+    atexit.register(_drop_database, url)
+    with tempfile.TemporaryDirectory() as folder:
+        Hub(folder, database_url=url, new=True).run("persona", "rules")
+    return urlsplit(url).path[1:]
+
+
+def _create_database(template):
     name = f"memoryhub_test_{uuid.uuid4().hex}"
-    _administer(f"CREATE DATABASE {name}")
+    _administer(f"CREATE DATABASE {name} TEMPLATE {template}")
     return urlsplit(POSTGRESQL)._replace(path=f"/{name}").geturl()
+
+
+def _drop_database(url):
+    _administer(f"DROP DATABASE {urlsplit(url).path[1:]} WITH (FORCE)")
 
 
 def _administer(statement):
