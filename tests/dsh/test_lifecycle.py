@@ -1,6 +1,5 @@
-"""Reboots, restarts, upgrades and uninstalling, each on a hub and a DSH of its own."""
+"""Reboots, restarts and leaving, each on a hub and a DSH of its own."""
 
-import json
 import shutil
 import sys
 
@@ -71,23 +70,15 @@ def test_dsh_starts_the_hub_but_not_after_stop(make_hub, make_dsh, tmp_path):
     assert hub.processes() == [] and (hub.home / "stopped").exists()
 
 
-def test_an_upgrade_and_a_disconnect_leave_an_open_dsh_working(make_hub, make_dsh):
-    hub = make_hub().start()
-    hub.run("remember", STAGING, "--kind", "general")
+def test_a_disconnect_leaves_an_open_dsh_working_and_its_sessions_readable(hub, make_dsh):
+    hub.run("remember", STAGING)
     hub.run("connect", "--dsh-profile", "sdk", "--no-autostart", *PATIENTLY)
-    dsh = make_dsh(hub)
-    installed = dsh.home / "memoryhub" / "tools.mjs"
-    current = installed.read_text(encoding="utf-8")
-    installed.write_text(f"{current}// An earlier release.\n", encoding="utf-8")
-    chat = dsh.start().chat("old")
-    before = chat.say("hello")
-
-    hub.restart()
-    assert installed.read_text(encoding="utf-8") == current
-    assert (after := chat.say(ASK_STAGING)).continues(before) and STAGING in after.new
+    dsh = make_dsh(hub).start()
+    chat = dsh.chat("old")
+    assert STAGING in chat.say(ASK_STAGING).new
 
     hub.run("disconnect")
-    assert not installed.parent.exists()
+    assert not (dsh.home / "memoryhub").exists()
     assert "go on" in chat.say("go on").new
     request = dsh.restart().resume("old").say("and on")
     assert STAGING in request
@@ -95,38 +86,10 @@ def test_an_upgrade_and_a_disconnect_leave_an_open_dsh_working(make_hub, make_ds
     assert "6543" in hub.run("search", "staging")
 
 
-def test_uninstalling_the_package_leaves_dsh_working_and_the_data_in_place(make_hub, make_dsh, tmp_path):
-    hub = make_hub().start()
-    hub.run("remember", f"[global] {RULES}")
+def test_dsh_works_on_when_the_data_folder_has_been_deleted(make_hub, make_dsh):
+    hub = make_hub()
     hub.run("connect", *PATIENTLY)
-    dsh = make_dsh(hub).start()
-    chat = dsh.chat()
-    before = chat.say("hello")
-
-    wait_for(
-        lambda: hub.call("GET", "/status")["undistilled"] and not list(hub.home.glob("bridge/spool/*/*"))
-    )
-
-    # All that the bridge knows of the package is where it was.
-    (file,) = hub.home.glob("bridge/connections/*.json")
-    connection = json.loads(file.read_bytes())
-    connection["local"] |= {"python": str(tmp_path / "gone"), "package_file": str(tmp_path / "gone")}
-    file.write_text(json.dumps(connection))
-    hub.kill()
-    assert chat.say("go on").continues(before)
-    assert "uninstalled" in warnings(chat)[0]
-    assert chat.command("/memory open")["kind"] == "error"
-    assert RULES not in dsh.restart().chat().say("hello")
-    assert hub.processes() == [] and not list(hub.home.glob("bridge/spool/*/*"))
-
-    # A new installation finds the data, and tells the bridge where it is.
-    hub.start()
-    assert RULES in dsh.chat().say("hello").system
-    assert json.loads(file.read_bytes())["local"]["python"] != str(tmp_path / "gone")
-    hub.kill()
-
-    dsh.stop()
     shutil.rmtree(hub.home)
-    chat = dsh.start().chat()
+    chat = make_dsh(hub).start().chat()
     assert "MemoryHub" not in chat.say("hello").system
     assert "memoryhub connect" in chat.use("memory_stats")

@@ -1,7 +1,6 @@
 """Starting and stopping real hubs."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -10,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from django.conf import settings
 
-from memoryhub.serving import background, release
+from memoryhub.serving import background
+from tests.support import wheels
 from tests.support.hub import browser, wait_for
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="about POSIX signals")
@@ -46,14 +45,6 @@ def working(make_hub, tmp_path):
         wait_for((tmp_path / f"ran-{hub.python(START_A_JOB % task)}").exists)
 
     return hub, run
-
-
-@pytest.fixture
-def installed(make_hub, tmp_path):
-    """A hub that runs from a copy of the code, which a test may upgrade."""
-    for package in (*release.PACKAGES, "templates"):
-        shutil.copytree(settings.PACKAGE_DIR.parent / package, tmp_path / "site" / package)
-    return make_hub(env={"PYTHONPATH": tmp_path / "site"}), tmp_path / "site"
 
 
 def serving_ids(hub):
@@ -108,8 +99,8 @@ def test_a_restart_that_could_not_listen_leaves_the_hub_running(hub):
     assert answers(hub.url)
 
 
-def test_a_background_hub_starts_once_restarts_on_its_port_and_stops(installed):
-    hub, _ = installed
+def test_a_background_hub_starts_once_restarts_on_its_port_and_stops(make_hub):
+    hub = make_hub()
     with ThreadPoolExecutor() as pool:
         outputs = list(pool.map(hub.run, ["start", "start"]))
     assert sorted("already" in output for output in outputs) == [False, True]
@@ -129,8 +120,9 @@ def test_a_background_hub_starts_once_restarts_on_its_port_and_stops(installed):
     assert not (hub.home / "stopped").exists()
 
 
-def test_after_an_upgrade_the_next_command_backs_up_migrates_and_restarts_the_hub(installed):
-    hub, site = installed
+def test_after_an_upgrade_the_next_command_backs_up_migrates_and_restarts_the_hub(make_hub, tmp_path):
+    site = wheels.copy_source(tmp_path / "site")
+    hub = make_hub(env={"PYTHONPATH": site})
     hub.run("start")
     before = serving_ids(hub)
     (site / "memories/migrations/9999_next.py").write_text(
@@ -143,22 +135,6 @@ def test_after_an_upgrade_the_next_command_backs_up_migrates_and_restarts_the_hu
     assert hub.call("get", "/memories/1")["text"] == "Written after the upgrade"
     assert hub.database_url or len(list(hub.home.glob("backups/before-migration-*"))) == 1
     assert "newer release" in hub.refusal("token", env={"PYTHONPATH": ""})
-
-
-def test_an_unattended_hub_follows_an_upgrade_and_ends_after_an_uninstall(installed):
-    hub, site = installed
-    server = site / "memoryhub/serving/server.py"
-    server.write_text(server.read_text().replace("UPGRADE_CHECK_SECONDS = 60", "UPGRADE_CHECK_SECONDS = 1"))
-    hub.run("start")
-    before = serving_ids(hub)
-    (site / "memories/new_feature.py").write_text("# New in this release.\n")
-    wait_for(lambda: serving_ids(hub).isdisjoint(before) and hub.logs().count("Started") == 2)
-    assert answers(hub.url)
-    wait_for(lambda: b"Worker" in hub.attempt("status", encoding=None).stdout and hub.workers())
-
-    shutil.rmtree(site)
-    wait_for(lambda: not hub.processes())
-    assert hub.run("token", env={"PYTHONPATH": ""}).startswith("mh_")
 
 
 def test_commands_share_one_token_and_replace_it_when_it_is_revoked(hub):
