@@ -1,6 +1,7 @@
 """Stands between the bridge and a real hub, to see what is sent and to fail as networks do."""
 
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +15,8 @@ class Wire:
         self.fault = None
         # The fault applies to the paths that contain this.
         self.faulty_path = ""
+        # Seconds that each request is kept before it is passed on.
+        self.delay = 0
         self.sent = []
         self.mended = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -34,7 +37,7 @@ class Wire:
         self.fault, self.faulty_path = fault, path
 
     def mend(self):
-        self.fault = None
+        self.fault, self.delay = None, 0
         self.mended.set()
 
     def bodies(self, path):
@@ -49,6 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             match wire.fault if wire.faulty_path in self.path else None:
                 case None:
+                    time.sleep(wire.delay)
                     self.answer(*self.forward(body))
                 case "lose the answer":
                     self.forward(body)
