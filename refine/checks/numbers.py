@@ -29,6 +29,9 @@ PATTERN = (
     r"|[零一二两俩三四五六七八九十][零一二两三四五六七八九十百千万亿]{0,12}|点?半"
 )
 _PIECE = re.compile(r"\d+(?:\.\d+)?|[a-z]+|[^\s-]")
+# Speech leaves out the last scale: 两千五 is 两千五百.
+_CLIPPED = re.compile(r"([百千万])[一二两三四五六七八九]$")
+_NEXT_SCALE = {"百": "十", "千": "百", "万": "千"}
 
 
 def value(written: str) -> str:
@@ -38,6 +41,8 @@ def value(written: str) -> str:
         return _WHOLE[written]
     if re.fullmatch(r"[\d.:e-]+", written) or ":" in written or written.count(".") > 1 or len(written) > 60:
         return written.removesuffix(":00").lstrip("0") if ":" in written else written
+    if clipped := _CLIPPED.search(written):
+        written += _NEXT_SCALE[clipped[1]]
     total = group = digit = Decimal(0)
     for piece in _PIECE.findall(written):
         if piece in _LARGE:
