@@ -16,7 +16,7 @@ from memories.history import writing
 from memories.models import Job, Kind, Memory
 from memories.text import estimate_tokens
 from refine import prompts, replies, routes, runs, spending
-from refine.distill import task, transcript
+from refine.distill import transcript
 from refine.errors import Failure, ModelError
 from refine.models import Purpose
 from refine.replies import Cues, MemoryNumber, Tags
@@ -35,15 +35,21 @@ class Entry(BaseModel):
 
 
 def lacking(by: Actor) -> QuerySet[Memory]:
-    """Always-on and ephemeral memories are found without."""
-    usable = by.profile.memories.open_to(by.user).injectable().exclude(workspace__enabled=False)
+    """Always-on and ephemeral memories need no cues to be found."""
+    usable = Memory.objects.of(by).injectable().exclude(workspace__enabled=False)
     return usable.filter(Q(cues=[]) | Q(tags=[]), always_on=False).exclude(kind=Kind.EPHEMERAL)
 
 
-def lacking_for_automatic(by: Actor) -> QuerySet[Memory]:
-    """What a model passed over once is not paid for again each day."""
+def lacking_for_automatic(by: Actor, to: Destination) -> QuerySet[Memory]:
+    # What a model passed over once is not paid for again each day.
     last = runs.of(run, by).filter(result__has_key="revision").first()
-    return lacking(by).filter(revision__gt=last.result["revision"] if last else 0)
+    memories = lacking(by).filter(revision__gt=last.result["revision"] if last else 0)
+    if to.chosen:
+        return memories
+    # DSH's default provider gets only what the member's conversations with it could have recalled.
+    turns = by.profile.turns.filter(user=by.user, provider=to.provider)
+    in_reach = Q(workspace=None) | Q(workspace__in=turns.values("conversation__workspace"))
+    return memories.filter(in_reach) if turns.exists() else memories.none()
 
 
 def start(by: Actor, *, here: bool = False) -> Job:
@@ -75,7 +81,7 @@ def run(job: Job) -> dict[str, Any]:
     by = runs.actor(job)
     runs.count(job, {"filled": 0})
     to = routes.choose(by, Purpose.DISTILL)
-    memories = lacking_for_automatic(by) if spending.is_automatic(job) else lacking(by)
+    memories = lacking_for_automatic(by, to) if spending.is_automatic(job) else lacking(by)
     numbers = list(memories.order_by("workspace", "number").values_list("workspace", "number"))
     done, errors = 0, []
     for batch in _batches(numbers):
@@ -84,7 +90,7 @@ def run(job: Job) -> dict[str, Any]:
             _fill(batch, job, to)
         except ModelError as error:
             errors.append(error)
-            if error.code not in task.DIVISIBLE or len(errors) >= task.PATIENCE:
+            if error.code not in runs.BATCH_FAILURES or len(errors) >= runs.PATIENCE:
                 raise
         done += len(batch)
     jobs.report(job, done, len(numbers))

@@ -64,7 +64,9 @@ def refine(draft: str, *, by: Actor, variant: int) -> Candidate:
         # After Ctrl-C, no worker should take the job up again.
         jobs.cancel(job, by=by)
         Candidate.objects.unwritten().filter(pk=candidate.pk).delete()
-    return Candidate.objects.get(pk=candidate.pk)
+    if written := Candidate.objects.filter(pk=candidate.pk).first():
+        return written
+    raise Refusal("The refinement was cancelled.", code=LLM_FAILED)
 
 
 @transaction.atomic
@@ -111,13 +113,9 @@ def write(job: Job) -> None:
         raise Refusal(str(Failure.EMPTY.label), code=Failure.EMPTY)
     with transaction.atomic():
         jobs.report(job, 1, 1)
-        written = {
-            "text": text,
-            "cut_off": reply.cut_off,
-            "model": reply.model[:200],
-            "seconds": reply.seconds,
-        }
-        Candidate.objects.filter(pk=candidate.pk).update(**written)
+        Candidate.objects.filter(pk=candidate.pk).update(
+            text=text, cut_off=reply.cut_off, model=reply.model, seconds=reply.seconds
+        )
 
 
 def prompt(draft: str, depth: str, previous: str = "") -> tuple[str, str]:

@@ -71,16 +71,7 @@ async def _post(question: Question, to: Destination) -> bytes:
     options: dict[str, Any] = {"max_tokens": question.max_tokens, "thinking": {"type": "disabled"}}
     if question.wants_json:
         options["response_format"] = {"type": "json_object"}
-    local = urlsplit(to.url).hostname in ("localhost", "127.0.0.1", "::1")
-    async with openai.AsyncOpenAI(
-        base_url=to.url,
-        # Without one, the package would send OPENAI_API_KEY to whatever this endpoint is.
-        api_key=to.key or "none",
-        max_retries=0,
-        timeout=None,
-        # A system proxy cannot reach this computer's own ports.
-        http_client=openai.DefaultAsyncHttpxClient(trust_env=not local, follow_redirects=False),
-    ) as client:
+    async with _client(to) as client:
         while True:
             try:
                 response = await client.chat.completions.with_raw_response.create(
@@ -90,11 +81,30 @@ async def _post(question: Question, to: Destination) -> bytes:
                         {"role": "user", "content": question.prompt},
                     ],
                     extra_body=options,
+                    extra_headers=_own_headers(client),
                 )
                 return response.content
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
                 if not _give_way(options, error.response.text):
                     raise
+
+
+def _client(to: Destination) -> openai.AsyncOpenAI:
+    # A system proxy cannot reach this computer's own ports.
+    local = urlsplit(to.url).hostname in ("localhost", "127.0.0.1", "::1")
+    try:
+        http = openai.DefaultAsyncHttpxClient(trust_env=not local, follow_redirects=False)
+    except ValueError as error:
+        raise ModelError(Failure.UNREACHABLE, f"the system's proxy cannot be used: {error}") from None
+    # Without a key, the package would send OPENAI_API_KEY to whatever this endpoint is.
+    key = to.key or "none"
+    return openai.AsyncOpenAI(base_url=to.url, api_key=key, max_retries=0, timeout=None, http_client=http)
+
+
+def _own_headers(client: openai.AsyncOpenAI) -> dict[str, str | openai.Omit]:
+    """The package adds headers from OPENAI_* variables, which may hold another provider's credentials."""
+    added = client.default_headers.keys() - {"Accept", "Content-Type", "User-Agent"}
+    return {**dict.fromkeys(added, openai.Omit()), "Authorization": f"Bearer {client.api_key}"}
 
 
 def _give_way(options: dict[str, Any], complaint: str) -> bool:
@@ -111,8 +121,8 @@ def _read(body: bytes) -> Answer:
     except ValidationError:
         raise ModelError(Failure.BAD_REPLY, "not a chat completion; is the URL an API's base?") from None
     choice, usage = completion.choices[0], completion.usage or _Usage.model_construct()
-    tokens = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0)
-    return Answer(choice.message.content or "", choice.finish_reason or "stop", tokens)
+    tokens = usage.prompt_tokens or 0, usage.completion_tokens or 0
+    return Answer(choice.message.content or "", choice.finish_reason or "stop", *tokens)
 
 
 def _said(error: openai.APIStatusError) -> str:

@@ -20,6 +20,8 @@ from refine.models import ModelCall, Purpose
 from refine.routes import Destination
 
 RETRY_SECONDS = 1.0
+# No server keeps less of a prompt. A smaller count is a gateway's placeholder, or leaves out what was cached.
+SMALLEST_CONTEXT = 1024
 _PASSING = (Failure.RATE_LIMIT, Failure.UNAVAILABLE, Failure.EMPTY)
 _UNFINISHED = {
     "content_filter": Failure.FILTERED,
@@ -109,8 +111,8 @@ def _make(call: ModelCall, question: Question, to: Destination, check: Callable[
         raise
     written = question.max_tokens if answer.finish == "length" else estimate_tokens(answer.text)
     answer = answer._replace(text=_without_thoughts(storable(answer.text)))
-    fault = _fault(answer)
-    spending.settle(call, answer.tokens or question.tokens + written, fault)
+    fault = _fault(question, answer)
+    spending.settle(call, answer.input_tokens + answer.output_tokens or question.tokens + written, fault)
     if fault:
         raise fault
     return answer
@@ -126,7 +128,11 @@ def _without_thoughts(text: str) -> str:
     return text[end.end() :].strip() if end and "<think>" not in text[: end.start()] else text
 
 
-def _fault(answer: Answer) -> ModelError | None:
+def _fault(question: Question, answer: Answer) -> ModelError | None:
+    # Ollama drops the start of a prompt that overflows its context. The only sign is that it counts the rest.
+    if SMALLEST_CONTEXT <= answer.input_tokens < question.fewest_tokens:
+        detail = f"the server read only {answer.input_tokens:,} tokens of it; give the model a larger context"
+        return ModelError(Failure.TOO_LONG, detail)
     if answer.finish in _UNFINISHED:
         return ModelError(_UNFINISHED[answer.finish], answer.finish)
     if not answer.text:

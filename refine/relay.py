@@ -98,7 +98,7 @@ def deliver(call_id: int, answer: dict[str, Any], *, by: Actor) -> bool:
 
 def _read(answer: Any) -> Answer:
     if answer["finish"] != "error":
-        return Answer(answer["text"], answer["finish"], answer["input_tokens"] + answer["output_tokens"])
+        return Answer(answer["text"], answer["finish"], answer["input_tokens"], answer["output_tokens"])
     code, status, message = (answer["error"][name] for name in ("code", "status", "message"))
     failure = _DSH_FAILURES.get(code) or from_status(status or 500, message)
     raise ModelError(failure, f"DSH {code}: {message}")

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from memories.actors import Actor
 from memories.errors import Forbidden, Invalid
+from memories.models.turn import MODEL_NAME_CHARS
 from memories.text import storable
 from memories.validation import check_fields
 from refine.errors import Failure, ModelError
@@ -111,6 +112,8 @@ def save(
 def _from_environment(model: str) -> Destination:
     if not model:
         raise ModelError(Failure.NO_MODEL, _("MEMORYHUB_LLM_MODEL is not set."))
+    if len(model) > MODEL_NAME_CHARS:
+        raise ModelError(Failure.NO_MODEL, f"MEMORYHUB_LLM_MODEL has over {MODEL_NAME_CHARS} characters")
     try:
         return Destination(model, _base_url(settings.LLM_URL.strip()), _api_key(settings.LLM_KEY.strip()))
     except Invalid as error:

@@ -11,13 +11,19 @@ from memories import jobs
 from memories.actors import Actor
 from memories.errors import Forbidden
 from memories.models import Job, Profile, Source
+from memories.text import estimate_tokens
 from refine import llm, prompts, spending
+from refine.errors import Failure
 from refine.models import Purpose
 from refine.routes import Destination
 
 # Long enough for a local model on a laptop.
 CALL_SECONDS = 300
 REPLY_TOKENS = 4096
+# What is in a batch, or its size, may be the cause of these, so the run goes on with other batches.
+BATCH_FAILURES = (Failure.CUT_OFF, Failure.BAD_REPLY, Failure.EMPTY, Failure.TOO_LONG, Failure.FILTERED)
+# After this many, the model is at fault.
+PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,10 @@ def require_allowed(by: Actor) -> None:
     by.require_editor()
     if not by.profile.enabled:
         raise Forbidden(_("Memory is switched off for this profile."), code="switched_off")
+
+
+def can_afford_automatic(profile: Profile) -> bool:
+    return spending.left(profile, automatic=True) > estimate_tokens(prompts.read("distill")) + REPLY_TOKENS
 
 
 def actor(job: Job) -> Actor:

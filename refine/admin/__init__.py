@@ -1,3 +1,3 @@
-from refine.admin import candidate, routes
+from refine.admin import calls, candidates, routes
 
-__all__ = ["candidate", "routes"]
+__all__ = ["calls", "candidates", "routes"]

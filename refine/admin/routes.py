@@ -7,10 +7,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from memories.actors import Actor
-from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin
+from memories.admin.base import BY_PROFILE, ActionAdmin
 from memories.models import Role
 from refine import llm, routes
-from refine.models import Bridge, ModelCall, Route
+from refine.models import Route
 
 
 @admin.register(Route)
@@ -25,6 +25,10 @@ class RouteAdmin(ActionAdmin):
     def perform(self, row: Route, changes: dict[str, Any], by: Actor) -> Model:
         values = {"url": row.url, "provider": row.provider, "model": row.model, "key": row.key}
         return routes.save(by=by, purpose=row.purpose, **values) or row
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # The list takes any field as a filter in its address, and `?key__startswith=` would spell a key out.
+        return lookup.split("__")[0] != "key" and super().lookup_allowed(lookup, value, request)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         return ("profile", "purpose") if obj else ()
@@ -47,18 +51,3 @@ class RouteAdmin(ActionAdmin):
     @admin.action(description=_("Test the selected routes"))
     def try_route(self, request: HttpRequest, rows: QuerySet[Route]) -> None:
         self.for_each(request, rows, lambda route, by: llm.try_route(by, route.purpose))
-
-
-@admin.register(ModelCall)
-class ModelCallAdmin(MemberAdmin):
-    list_display = ("created_at", "purpose", "provider", "model", "tokens", "state", "error_code", "profile")
-    fields = (*list_display, "error", "finished_at", "job")
-    list_filter = (BY_PROFILE, "purpose", "state", "error_code")
-    search_fields = ("model", "provider", "error")
-
-
-@admin.register(Bridge)
-class BridgeAdmin(MemberAdmin):
-    list_display = fields = ("provider", "model", "seen_at", "profile")
-    list_filter = (BY_PROFILE,)
-    search_fields = ("provider", "model")

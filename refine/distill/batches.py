@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memories import proposing, search
 from memories.actors import Actor
-from memories.models import Conversation, Kind, Memory, Revision, Source, State, Turn
+from memories.models import Conversation, Kind, Memory, Source, State, Turn
 from memories.text import estimate_tokens
 from refine.distill import transcript
 from refine.routes import Destination
@@ -67,9 +67,8 @@ def in_scope(turns: Sequence[Turn]) -> QuerySet[Memory]:
 
 def rough_finds(turns: Sequence[Turn]) -> QuerySet[Memory]:
     """What the rules queued from these turns, and nobody has touched since."""
-    found = Memory.objects.filter(evidence__turn__in=turns, source=Source.RULE, state=State.PENDING)
-    touched = Revision.objects.filter(memory=OuterRef("pk"), source=Source.USER)
-    return found.exclude(kind=Kind.GLOBAL).exclude(Exists(touched)).distinct()
+    found = Memory.objects.untouched().filter(evidence__turn__in=turns, source=Source.RULE)
+    return found.exclude(kind=Kind.GLOBAL).distinct()
 
 
 def known(turns: Sequence[Turn], by: Actor) -> dict[Memory, str]:

@@ -15,18 +15,14 @@ from memories.history import writing
 from memories.models import Job, Memory, Turn
 from memories.text import estimate_tokens
 from refine import prompts, replies, routes, runs, spending
-from refine.distill import batches, findings, transcript
+from refine.distill import batches, claims, transcript
 from refine.errors import Failure, ModelError
 from refine.models import Purpose
 from refine.routes import Destination
 
-# One turn in the batch, or its size, may be the cause: halve it and go on.
-DIVISIBLE = (Failure.CUT_OFF, Failure.BAD_REPLY, Failure.EMPTY, Failure.TOO_LONG, Failure.FILTERED)
-# So may these, if the same request goes through without any turn. Otherwise the route is at fault.
+# A turn is the cause of these if the same request goes through without any. Otherwise the route is.
 DOUBTFUL = (Failure.UNAVAILABLE, Failure.BAD_REQUEST, Failure.UNREACHABLE)
 NO_TURNS = "There are no turns this time."
-# This many single turns failing in a row are the model's fault.
-PATIENCE = 3
 SAMPLED_TURNS = 50
 TYPICAL_REPLY_TOKENS = 500
 TYPICAL_KNOWN_TOKENS = 40
@@ -89,7 +85,7 @@ class _Run:
     def finish(self) -> None:
         jobs.report(self.job, self.job.result["turns"], self.total)
         while batch := self.next_batch():
-            self.distil_or_divide(batch)
+            self.distill_or_divide(batch)
         for error in self.failed.values():
             raise error
 
@@ -101,11 +97,11 @@ class _Run:
         room = min(left - around, self.batch_tokens)
         return batches.first(self.turns.exclude(pk__in=self.failed), by, room, proven=self.proven)
 
-    def distil_or_divide(self, batch: list[Turn], max_tokens: int = runs.REPLY_TOKENS) -> None:
+    def distill_or_divide(self, batch: list[Turn], max_tokens: int = runs.REPLY_TOKENS) -> None:
         if not (batch := self.still_waiting(batch)):
             return
         try:
-            self.distil(batch, max_tokens)
+            self.distill(batch, max_tokens)
             self.failed_in_a_row, self.proven = 0, len(batch) if batch[0].failures else 0
             return
         except ModelError as caught:
@@ -117,16 +113,16 @@ class _Run:
         if not self.may_be_the_turns(error):
             raise error
         if len(batch) > 1:
-            self.distil_or_divide(batch[: len(batch) // 2])
-            self.distil_or_divide(batch[len(batch) // 2 :])
+            self.distill_or_divide(batch[: len(batch) // 2])
+            self.distill_or_divide(batch[len(batch) // 2 :])
         elif error.code == Failure.CUT_OFF and max_tokens == runs.REPLY_TOKENS:
-            self.distil_or_divide(batch, 2 * max_tokens)
+            self.distill_or_divide(batch, 2 * max_tokens)
         else:
             self.set_aside(batch, error)
 
     def may_be_the_turns(self, error: ModelError) -> bool:
         if error.code not in DOUBTFUL:
-            return error.code in DIVISIBLE
+            return error.code in runs.BATCH_FAILURES
         by = runs.actor(self.job)
         try:
             runs.ask("distill", NO_TURNS, self.job, by=by, to=self.to, max_tokens=runs.REPLY_TOKENS)
@@ -138,22 +134,22 @@ class _Run:
         Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(failures=F("failures") + 1)
         self.failed[batch[0].pk] = error
         self.failed_in_a_row += 1
-        if self.failed_in_a_row >= PATIENCE:
+        if self.failed_in_a_row >= runs.PATIENCE:
             raise error
 
-    def distil(self, batch: list[Turn], max_tokens: int) -> None:
+    def distill(self, batch: list[Turn], max_tokens: int) -> None:
         by = runs.actor(self.job)
         known = batches.known(batch, by)
         prompt = transcript.prompt(batch, known.values(), by.profile.zone)
         reply = runs.ask("distill", prompt, self.job, by=by, to=self.to, max_tokens=max_tokens)
-        self.commit(findings.trace(replies.entries(reply, findings.Entry), batch), batch, list(known))
+        self.commit(claims.trace(replies.entries(reply, claims.Entry), batch), batch, list(known))
 
-    def commit(self, claims: list[findings.Claim], batch: list[Turn], known: list[Memory]) -> None:
+    def commit(self, traced: list[claims.Claim], batch: list[Turn], known: list[Memory]) -> None:
         by = runs.actor(self.job)
         with writing(by):
             batch = self.still_waiting(batch)
             jobs.report(self.job, self.job.result["turns"] + len(batch), self.total)
-            counts = findings.propose(claims, batch, known, by=by)
+            counts = claims.propose(traced, batch, known, by=by)
             Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(distilled_at=timezone.now())
             runs.count(self.job, {**counts, "turns": len(batch)})
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from memories.actors import Actor
 from memories.models import Job, PersonaFile, Profile, User
 from memories.models.access import PrivateQuerySet
+from memories.models.turn import MODEL_NAME_CHARS
 
 if TYPE_CHECKING:
     from refine.checks.report import Report
@@ -44,7 +45,7 @@ class Candidate(models.Model):
     )
     text = models.TextField(_("text"), blank=True)
     cut_off = models.BooleanField(_("cut off"), default=False)
-    model = models.CharField(_("model"), max_length=200, blank=True)
+    model = models.CharField(_("model"), max_length=MODEL_NAME_CHARS, blank=True)
     seconds = models.FloatField(_("time taken (seconds)"), default=0)
     closed = models.BooleanField(_("closed"), default=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
@@ -57,7 +58,8 @@ class Candidate(models.Model):
         verbose_name_plural = _("refine candidates")
 
     def __str__(self) -> str:
-        return f"{self.draft[:40]} (v{self.variant})"
+        # No words of the draft: the admin copies this to its own log, which erasing does not reach.
+        return f"#{self.pk} (v{self.variant})"
 
     def versions(self) -> CandidateQuerySet:
         """All that its user has had written from the same draft."""

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 
+from memories import masking
 from memories.actors import Actor
 from memories.errors import Forbidden, Refusal
 from memories.models import Job
@@ -28,7 +29,7 @@ def context(by: Actor, name: str, shown: str = "", compared: str = "") -> dict[s
         "job": job if job and not job.finished else None,
         "cancelled": job and job.state == Job.State.CANCELLED,
         "setback": job and drafts.setback_of(job),
-        "masked": "[masked " in latest.draft,
+        "masked": masking.MARK in latest.draft,
         "versions": list(versions.values()),
         "compared": versions.get(compared),
         **(_checked(candidate) if candidate else {}),
@@ -36,15 +37,15 @@ def context(by: Actor, name: str, shown: str = "", compared: str = "") -> dict[s
 
 
 def _checked(candidate: Candidate) -> dict[str, Any]:
-    from refine import findings
+    from refine import verdict
     from refine.checks import sheet
 
     read = sheet.read(candidate.text)
     inferred = {line.number: line.text for line in read.inferences}
     return {
         "candidate": candidate,
-        "problems": findings.sentences(candidate.report),
-        "pairs": findings.rows(candidate.report),
+        "problems": verdict.sentences(candidate.report),
+        "pairs": verdict.rows(candidate.report),
         "rows": [
             {
                 "number": number,

@@ -1,9 +1,12 @@
+import json
 from itertools import count
 
 import pytest
 
 from memories import jobs
-from refine import distill
+from refine import distill, llm
+from refine.errors import ModelError
+from refine.models import Purpose
 
 
 @pytest.fixture
@@ -36,6 +39,22 @@ def configure(by, **settings):
 
 def queue(by):
     return list(by.profile.memories.pending().order_by("number"))
+
+
+def ask(by, prompt="Hello", *, purpose=Purpose.REFINE, seconds=60, **options):
+    return llm.ask("Be brief.", prompt, by=by, purpose=purpose, max_tokens=100, seconds=seconds, **options)
+
+
+def failure(by, **options):
+    with pytest.raises(ModelError) as caught:
+        ask(by, **options)
+    return caught.value
+
+
+def completion(text, *, read):
+    """The body of a reply from a server that reports this many tokens of the prompt."""
+    choice = {"message": {"content": text}, "finish_reason": "stop"}
+    return json.dumps({"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 5}})
 
 
 def fact(text, quote=None, **fields):

@@ -6,24 +6,13 @@ from django.db import connection
 from django.utils import timezone
 
 from memories import jobs
-from memories.errors import Forbidden, Invalid
 from memories.models import Job
-from refine import distill, llm, routes, spending
+from refine import distill, spending
 from refine.errors import ModelError
-from refine.models import ModelCall, Purpose
-from tests.distill.conftest import configure
+from refine.models import ModelCall
+from tests.distill.conftest import ask, completion, configure, failure
 from tests.support.chat_model import ChatModel
 from tests.support.hub import free_port
-
-
-def ask(by, prompt="Hello", *, purpose=Purpose.REFINE, seconds=60, **options):
-    return llm.ask("Be brief.", prompt, by=by, purpose=purpose, max_tokens=100, seconds=seconds, **options)
-
-
-def failure(by, **options):
-    with pytest.raises(ModelError) as caught:
-        ask(by, **options)
-    return caught.value
 
 
 def test_a_call_has_thinking_off_no_temperature_and_no_secrets(me, chat_model):
@@ -84,6 +73,29 @@ def test_a_reply_that_is_no_answer_is_a_failure(me, chat_model, text, finish, co
     assert "private thoughts" not in str(list(ModelCall.objects.values()))
 
 
+@pytest.mark.parametrize("sentence", ["Deploy it on Tuesdays. ", "每周二发布，之前先跑完所有测试。"])
+@pytest.mark.parametrize("read", [1026, 2050, 4096])
+def test_a_prompt_that_the_server_shortened_in_silence_is_a_failure(me, chat_model, sentence, read):
+    chat_model.sends(completion("Hi.", read=read))
+    error = failure(me, prompt=sentence * 1100)
+    assert error.code == "TOO_LONG" and f"only {read:,} tokens" in error.message
+    assert spending.today(me.profile) == read + 5
+
+
+@pytest.mark.parametrize(
+    ("prompt", "read"),
+    [
+        ("每周二发布，之前先跑完所有测试。" * 500, 4000),
+        ("Heading\n" + "=" * 40_000 + " " * 40_000, 1100),
+        ("Deploy it on Tuesdays. " * 1000, 100),
+    ],
+    ids=["two characters a token", "long runs", "a placeholder"],
+)
+def test_a_count_far_below_our_estimate_may_still_be_the_whole_prompt(me, chat_model, prompt, read):
+    chat_model.sends(completion("Hi.", read=read))
+    assert ask(me, prompt).text == "Hi."
+
+
 def test_a_passing_failure_is_tried_again(me, chat_model):
     chat_model.fails(503).says("Hi.")
     assert ask(me).text == "Hi."
@@ -105,6 +117,16 @@ def test_a_system_proxy_is_not_used_for_a_local_model(me, chat_model, monkeypatc
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     chat_model.says("Hi.")
     assert ask(me).text == "Hi."
+
+
+def test_a_system_proxy_of_an_unknown_kind_is_named(me, chat_model, settings, monkeypatch):
+    # The same server, under a name that is not taken for this computer's.
+    settings.LLM_URL = chat_model.url.replace("127.0.0.1", "127.1")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("all_proxy", f"socks://127.0.0.1:{free_port()}")
+    error = failure(me)
+    assert error.code == "UNREACHABLE" and "proxy" in error.message
 
 
 def test_the_deadline_ends_a_call_that_only_sends_blank_lines(me, chat_model):
@@ -165,70 +187,3 @@ def test_spending_is_counted_by_the_profiles_day_and_old_lines_are_pruned(me, ch
     ask(me)
     spending.prune()
     assert ModelCall.objects.count() == 1
-
-
-def test_with_no_route_the_message_says_how_to_get_one(me):
-    error = failure(me)
-    assert error.code == "NO_MODEL" and "MEMORYHUB_LLM_URL" in error.message and "DSH" in error.message
-
-
-def test_a_profiles_route_comes_first_and_each_purpose_may_name_its_model(me, other_profile, chat_model):
-    with ChatModel().says("Own.") as own:
-        chat_model.says("Shared.")
-        routes.save(by=me, url=f"{own.url}/chat/completions/", model="small", key=" own-key\n")
-        routes.save(by=me, purpose=Purpose.DISTILL, model="large")
-        assert [ask(me).model, ask(me, purpose=Purpose.DISTILL).model] == ["small", "large"]
-        assert [headers["Authorization"] for headers in own.headers] == ["Bearer own-key"] * 2
-        assert ask(other_profile).text == "Shared."
-        routes.save(by=me)
-        assert ask(me).text == "Shared."
-
-
-def test_a_stored_key_is_kept_for_its_url_and_goes_to_no_other(me, chat_model, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up-openai-key")
-    routes.save(by=me, url="https://api.example.com", model="a", key="first-key")
-    assert routes.save(by=me, url="https://api.example.com/", model="b").key == "first-key"
-    routes.save(by=me, url=chat_model.url, model="b")
-    chat_model.says("Hi.")
-    ask(me)
-    assert chat_model.headers[0]["Authorization"] == "Bearer none"
-
-
-def test_only_a_superuser_may_name_a_url_and_only_an_owner_a_model(member):
-    owner = member("owner")
-    with pytest.raises(Forbidden, match="administrator"):
-        routes.save(by=owner, url="https://api.example.com", model="a")
-    with pytest.raises(Forbidden):
-        routes.save(by=member("editor"), model="a")
-    with pytest.raises(Forbidden):
-        ask(member("viewer"))
-    assert routes.save(by=owner, provider="deepseek", model="a")
-
-
-@pytest.mark.parametrize(
-    ("values", "field"),
-    [
-        ({"url": "api.example.com"}, "url"),
-        ({"url": "https://me:key@api.example.com"}, "url"),
-        ({"url": "https://api.example.com/?key=abc"}, "url"),
-        ({"url": "https://api.example.com:99999"}, "url"),
-        ({"url": "https://api.example.com", "key": "密钥"}, "key"),
-        ({"url": "https://api.example.com", "provider": "deepseek"}, "provider"),
-        ({"url": "https://api.example.com", "model": ""}, "model"),
-    ],
-)
-def test_a_bad_route_is_refused_by_field(me, values, field):
-    with pytest.raises(Invalid) as caught:
-        routes.save(by=me, **{"model": "a"} | values)
-    assert caught.value.field == field
-
-
-def test_the_admin_edits_a_route_without_showing_or_losing_its_key(me, client):
-    route = routes.save(by=me, url="https://api.example.com", model="a", key="first-key")
-    client.force_login(me.user)
-    page = f"/admin/refine/route/{route.pk}/change/"
-    assert "api.example.com" in client.get(page).text and "first-key" not in client.get(page).text
-    assert client.post(page, {"url": route.url, "model": "b"}).status_code == 302
-    assert me.profile.routes.values_list("model", "key").get() == ("b", "first-key")
-    client.post(page, {"url": "https://other.example.com", "model": "b"})
-    assert me.profile.routes.get().key == ""

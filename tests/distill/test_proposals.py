@@ -312,6 +312,15 @@ def test_an_erased_memory_does_not_come_back_from_an_old_turn(talk, distil, chat
     assert distil().result["dropped"] == 1 and not queue(me)
 
 
+@pytest.mark.parametrize("said", ["Don't remember this: Lena is leaving.", "别记这个，Lena 要离职了。"])
+def test_what_is_said_off_the_record_goes_to_no_model(talk, distil, chat_model, said):
+    talk(said)
+    talk("We deploy on Tuesdays")
+    chat_model.proposes()
+    assert distil().result["turns"] == 1
+    assert "Tuesdays" in chat_model.prompts[0] and "Lena" not in "".join(chat_model.prompts)
+
+
 def test_a_prompt_holds_one_workspace_of_one_member_and_nothing_sensitive(
     talk, distil, chat_model, me, agent, client, member, other_profile
 ):

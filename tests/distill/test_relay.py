@@ -31,11 +31,9 @@ def answer(agent, call, **fields):
 def ask(me, agent):
     """Starts a call in the background, with the member's bridge online."""
 
-    def call(seconds):
+    def call(seconds, prompt):
         try:
-            return llm.ask(
-                "Be brief.", "My words", by=me, purpose=Purpose.REFINE, max_tokens=99, seconds=seconds
-            )
+            return llm.ask("Be brief.", prompt, by=me, purpose=Purpose.REFINE, max_tokens=99, seconds=seconds)
         except ModelError as error:
             return error
         finally:
@@ -43,7 +41,7 @@ def ask(me, agent):
 
     poll(agent)
     with ThreadPoolExecutor(1) as pool:
-        yield lambda seconds=60: pool.submit(call, seconds)
+        yield lambda seconds=60, prompt="My words": pool.submit(call, seconds, prompt)
 
 
 def test_dshs_default_model_is_borrowed_and_no_text_stays_behind(ask, agent):
@@ -88,6 +86,12 @@ def test_dshs_failures_are_named(ask, agent, error, code):
     asking = ask()
     answer(agent, take(agent), finish="error", error=error)
     assert asking.result().code == code
+
+
+def test_a_prompt_that_dshs_local_model_shortened_is_a_failure(ask, agent):
+    asking = ask(prompt="My words. " * 3000)
+    answer(agent, take(agent), text="Its words", input_tokens=2050)
+    assert asking.result().code == "TOO_LONG"
 
 
 def test_a_call_past_its_deadline_is_called_off_and_its_answer_ignored(ask, agent):

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from memories import actions, jobs
 from memories.models import Job, Turn
-from refine import automatic, cues, distill, routes, spending
-from tests.distill.conftest import configure, fact, queue
+from refine import automatic, cues, distill, routes, spending, stalls
+from tests.distill.conftest import completion, configure, fact, queue
 
 WHOLE = json.dumps({"memories": [fact("Deploy on Tuesdays"), fact("Mira owns billing", cues=["invoice"])]})
 CUT = WHOLE.removesuffix("]}") + ', {"quote": "Never delete the", "text": "Never delete the'
@@ -59,7 +59,7 @@ def test_a_broken_reply_is_a_visible_failure_and_its_turn_waits(
     assert (job.state, job.error_code) == ("failed", code) and len(chat_model.requests) <= 2
     assert job.result["tokens"] == spending.today(me.profile) > 0
     assert not queue(me)
-    assert (automatic.stall(me).code, automatic.stall(me).turns) == (code, 1)
+    assert (stalls.find(me).code, stalls.find(me).turns) == (code, 1)
 
 
 def test_a_cut_off_batch_is_split_and_nothing_is_proposed_twice(talk, distil, chat_model, me):
@@ -71,6 +71,17 @@ def test_a_cut_off_batch_is_split_and_nothing_is_proposed_twice(talk, distil, ch
     assert distil().state == "done"
     texts = [proposal.text for proposal in queue(me)]
     assert texts == ["Deploy on Tuesdays", "Mira owns billing", "Never delete the ledger"]
+
+
+def test_turns_that_the_server_did_not_read_are_sent_again_or_wait(talk, distil, chat_model, me):
+    talk("Deploy on Tuesdays. " + "We talked it over. " * 200)
+    talk("It is so. " * 780)
+    unread = completion('{"memories": []}', read=2050)
+    chat_model.sends(unread).proposes(fact("Deploy on Tuesdays")).sends(unread)
+    job = distil()
+    assert [proposal.text for proposal in queue(me)] == ["Deploy on Tuesdays"]
+    assert (job.error_code, Turn.objects.waiting().get().number) == ("TOO_LONG", 2)
+    assert "larger context" in stalls.find(me).message
 
 
 def test_one_bad_turn_does_not_block_the_rest(talk, distil, chat_model):
@@ -147,9 +158,9 @@ def test_a_turn_deleted_during_the_call_yields_nothing(talk, distil, chat_model,
 def test_pressing_the_button_twice_starts_one_run(talk, distil, me):
     talk("hello")
     assert distill.start(me) == distill.start(me) == distill.latest(me)
-    assert automatic.stall(me) is None
+    assert stalls.find(me) is None
     Job.objects.update(created_at=timezone.now() - timedelta(minutes=5))
-    assert automatic.stall(me).code == "NO_WORKER"
+    assert stalls.find(me).code == "NO_WORKER"
 
 
 def test_the_command_reports_and_fails_with_the_cause(talk, distil, chat_model, capsys):
@@ -198,11 +209,11 @@ def test_an_unpaid_account_is_shown_and_left_alone_and_then_the_backlog_drains(
     chat_model.fails(402, "Insufficient Balance").proposes()
     tick()
     assert not tick() and len(chat_model.requests) == 1
-    stall = automatic.stall(me)
+    stall = stalls.find(me)
     assert (stall.code, stall.since.year) == ("BALANCE", 2026) and "Insufficient Balance" in stall.message
     pass_time(hours=1)
     tick()
-    assert agent.call("get", "/status")["undistilled"] == 0 and automatic.stall(me) is None
+    assert agent.call("get", "/status")["undistilled"] == 0 and stalls.find(me) is None
 
 
 def test_a_conversation_goes_unasked_only_to_a_provider_that_it_used_or_was_chosen(
@@ -212,7 +223,7 @@ def test_a_conversation_goes_unasked_only_to_a_provider_that_it_used_or_was_chos
     agent.call("post", "/relay/poll", provider="cloud", model="large")
     talk("private", provider="local")
     automatic.tick()
-    assert not Job.objects.exists() and automatic.stall(me).code == "OTHER_PROVIDER"
+    assert not Job.objects.exists() and stalls.find(me).code == "OTHER_PROVIDER"
     routes.save(by=me, provider="cloud", model="large")
     automatic.tick()
     assert Job.objects.count() == 1
@@ -226,7 +237,7 @@ def test_a_backlog_leaves_a_person_something_to_spend(talk, auto, chat_model, me
     assert tick()[0].error_code == "CAP"
     assert 10_000 <= spending.left(me.profile) < 25_000
     pass_time(days=1)
-    assert automatic.stall(me) is None
+    assert stalls.find(me) is None
 
 
 def test_turns_of_a_workspace_that_is_switched_off_are_not_sent(talk, distil, chat_model, me, agent):
@@ -268,6 +279,22 @@ def test_the_cue_task_fills_what_is_missing_and_changes_nothing_else(me, chat_mo
         ["ship it"],
     )
     assert not re.search("Private|Complete", "".join(chat_model.prompts))
+
+
+def test_dshs_default_provider_gives_cues_only_to_workspaces_that_used_it(talk, me, agent, settings):
+    settings.LLM_URL = ""
+    configure(me, auto_distill=True, distill_idle_minutes=0)
+    agent.call("post", "/relay/poll", provider="cloud", model="large")
+    bank = agent.at(session="b", cwd="/projects/bank")
+    talk("in the shop", provider="cloud")
+    talk("in the bank", agent=bank, provider="local")
+    Turn.objects.update(distilled_at=timezone.now())
+    bank.call("post", "/memories", text="The vault opens at nine")
+    automatic.tick()
+    assert not Job.objects.exists()
+    agent.call("post", "/memories", text="The shop opens at ten")
+    automatic.tick()
+    assert Job.objects.get() == cues.latest(me)
 
 
 def test_the_cue_task_obeys_the_cap(me, chat_model):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refine import findings
+from refine import verdict
 from refine.checks.problems import Fault
 from refine.checks.report import check
 from tests.refining.sheets import CARELESS, CHINESE, DRAFT, ENGLISH, FAITHFUL, sheet
@@ -15,7 +15,7 @@ def found(draft, *rules, **sections):
 
 
 def test_a_rewrite_that_loses_a_negation_a_time_and_a_number_is_flagged():
-    checks = findings.as_json(check(DRAFT, CARELESS))
+    checks = verdict.as_json(check(DRAFT, CARELESS))
     assert checks["missing_numbers"] == ["16:00", "3"]
     assert checks["missing_keywords"] == ["never"]
     assert "retry 3 times" in checks["dropped_clauses"]
@@ -71,6 +71,7 @@ def test_each_clause_is_paired_with_its_line_and_inferences_are_counted():
         ),
         ("Keep 3 copies", ["Keep 30 copies."], Fault.NUMBER, "3"),
         ("备份保留七天", ["备份保留十七天。"], Fault.NUMBER, "七"),
+        ("预算不超过两千五", ["预算不超过两千零五。"], Fault.NUMBER, "两千五"),
         ("超时 30 秒", ["超时 30 分钟。"], Fault.UNIT, "30 秒"),
         ("Record depth in cm", ["Record depth in mm."], Fault.UNIT, "cm"),
         ("Logs go in /var/log/shop", ["Logs go in /var/log/shop2."], Fault.NAME, "/var/log/shop"),
@@ -101,6 +102,7 @@ def test_a_change_of_meaning_is_named(draft, rules, fault, subject):
     [
         ("回复一律用简体中文，不要开场客套", ["回答一律使用简体中文。", "禁止开场客套。"]),
         ("超时３０秒，端口８０８０", ["超时 30 秒。", "端口：8080。"]),
+        ("预算一万五，单笔三百五", ["预算 15000。", "单笔 350。"]),
         ("最多重试三次", ["重试不超过 3 次。"]),
         ("請用繁體中文，不要用簡體", ["請使用繁體中文。", "不要使用簡體。"]),
         ("版本号别写死", ["不要写死版本号。"]),
@@ -146,7 +148,7 @@ def test_harmless_rewording_raises_nothing(draft, rules):
 def test_small_talk_may_be_left_out_but_is_still_shown(remark):
     report = check(f"{remark} Sign every commit.", sheet(["Sign every commit."]))
     assert report.problems == []
-    assert findings.rows(report)[0] == findings.Row([remark[:-1]], "")
+    assert verdict.rows(report)[0] == verdict.Row([remark[:-1]], "")
 
 
 @pytest.mark.parametrize("rule", ["Ask me", "Just say so", "This is a Slurm cluster", "说人话", "简洁点吧"])
@@ -202,7 +204,7 @@ def test_an_unmarked_inference_is_flagged_and_counted():
 
 
 def test_a_missing_section_is_named():
-    assert findings.as_json(check(DRAFT, FAITHFUL.partition("## Unspecified")[0]))["missing_sections"] == [
+    assert verdict.as_json(check(DRAFT, FAITHFUL.partition("## Unspecified")[0]))["missing_sections"] == [
         "unspecified"
     ]
 
@@ -242,5 +244,5 @@ TEXTS = st.lists(WORDS | st.text(max_size=3), max_size=40).map("".join)
 def test_any_text_can_be_checked_and_shown(draft, text):
     report = check(draft, f"{text}\n{draft}")
     assert all(problem.subject for problem in report.problems)
-    for row in findings.rows(report):
+    for row in verdict.rows(report):
         assert "".join(words for words, _ in row.pieces()) == row.line

@@ -3,8 +3,9 @@ import json
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 
-from memories.models import Profile
+from memories.models import Job, Profile
 from refine.models import Candidate
 from tests.refining.sheets import CARELESS, DRAFT, FAITHFUL
 from tests.support import candidates
@@ -140,6 +141,17 @@ def test_each_failure_of_the_model_has_its_code(refine, chat_model, script, code
     with pytest.raises(CommandError, match=f"^{code}: "):
         refine()
     assert not Candidate.objects.exists()
+
+
+def test_a_refinement_that_is_cancelled_from_elsewhere_says_so(refine, chat_model):
+    def cancel(request):
+        Job.objects.update(state="cancelled")
+        connection.close()
+        return FAITHFUL
+
+    chat_model.answers(cancel)
+    with pytest.raises(CommandError, match="cancelled"):
+        refine()
 
 
 def test_persona_sets_a_file_and_prints_it(tmp_path, me, other_profile):

@@ -1,9 +1,10 @@
 import pytest
+from django.contrib.admin.models import LogEntry
 from django.test import Client
 
-from memories import jobs, persona
+from memories import actions, erasing, jobs, persona
 from memories.models import Job
-from refine.models import Candidate
+from refine.models import Candidate, ModelCall
 from tests.refining.sheets import DRAFT, FAITHFUL, GUESSES, QUESTION
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -98,6 +99,32 @@ def test_closing_clears_the_page_and_keeps_the_record(candidate, mine):
     mine.post(f"{NOTE}candidates/close/")
     assert "16:00" not in mine.get(NOTE).text
     assert Candidate.objects.get().text == FAITHFUL
+
+
+def erase(text, by):
+    erasing.erase(actions.forget(actions.remember(text, by=by).memory, by=by).memory, by=by)
+
+
+@pytest.mark.parametrize("text", ["retry 3 times", "Announce each deploy"], ids=["draft", "reply"])
+def test_erasing_a_memory_takes_the_candidates_that_hold_it(candidate, mine, me, other_profile, text):
+    erase(text, other_profile)
+    erase("Something else", me)
+    assert "16:00" in mine.get(NOTE).text
+    erase(text, me)
+    assert not Candidate.objects.exists() and "16:00" not in mine.get(NOTE).text
+
+
+def test_erasing_reaches_a_draft_that_failed_and_the_error_that_quotes_it(mine, me, chat_model):
+    chat_model.fails(422, f"Cannot process: {DRAFT}")
+    mine.post(f"{NOTE}refine/", {"text": DRAFT})
+    jobs.run(Job.objects.get().pk)
+    erase("never deploy after 16:00", me)
+    assert "deploy" not in str([list(table.objects.values()) for table in (Candidate, Job, ModelCall)])
+
+
+def test_a_candidate_deleted_in_the_admin_leaves_no_words_in_its_log(candidate, mine):
+    mine.post(f"/admin/refine/candidate/{candidate.pk}/delete/", {"post": "yes"})
+    assert "deploy" not in LogEntry.objects.get().object_repr
 
 
 def test_markup_in_a_draft_or_a_reply_stays_text(mine, me, chat_model):

@@ -9,7 +9,7 @@ from memories import files
 from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.errors import Refusal
-from refine import drafts, findings
+from refine import drafts, verdict
 from refine.models import Candidate
 
 CUT_OFF = "The reply was cut off, so the text is incomplete. Raise the refinement length in the settings."
@@ -42,7 +42,7 @@ class Command(ProfileCommand):
             self.stdout.write(json.dumps(as_json(candidate), indent=2))
         else:
             self.stdout.write(candidate.text)
-            warnings += findings.sentences(candidate.report)
+            warnings += verdict.sentences(candidate.report)
             warnings.append(
                 f"Problems: {len(warnings)}. Inferences: {candidate.report.inferred}. "
                 f"Version {candidate.variant} ({candidate.depth}), {candidate.model}, "
@@ -60,7 +60,7 @@ def as_json(candidate: Candidate) -> dict[str, Any]:
         "model": candidate.model,
         "seconds": round(candidate.seconds, 2),
         "cut_off": candidate.cut_off,
-        "checks": {**findings.as_json(candidate.report), "cut_off": [CUT_OFF] if candidate.cut_off else []},
+        "checks": {**verdict.as_json(candidate.report), "cut_off": [CUT_OFF] if candidate.cut_off else []},
         "alignment": [
             {"clause": clause.text, "line": line.text if line else None}
             for clause, line in candidate.report.pairs
