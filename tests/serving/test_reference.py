@@ -49,7 +49,7 @@ def commands():
 
 def values(field):
     if field.choices:
-        return " / ".join(str(label) for _, label in field.choices)
+        return " / ".join(f"{label} (`{value}`)" for value, label in field.choices)
     bounds = [
         rule.limit_value
         for rule in field._validators
@@ -74,9 +74,10 @@ def all_settings():
     yield "## A profile's settings"
     fields = map(Profile._meta.get_field, Profile.setting_names())
     rows = [
-        (capfirst(field.verbose_name), default(field), values(field), field.help_text) for field in fields
+        (capfirst(field.verbose_name), f"`{field.name}`", default(field), values(field), field.help_text)
+        for field in fields
     ]
-    yield table(["Setting", "Default", "Values", "Meaning"], rows)
+    yield table(["Setting", "In exports and reports", "Default", "Values", "Meaning"], rows)
 
 
 @pytest.mark.parametrize(("name", "blocks"), [("commands.md", commands), ("settings.md", all_settings)])
