@@ -1,6 +1,5 @@
 """Reading a file that a person names, however their editor saved it."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from django.template.defaultfilters import filesizeformat
@@ -9,13 +8,13 @@ from django.utils.translation import gettext as _
 from memories.errors import Invalid
 
 # What editors, shells and spreadsheets write. Windows-1252 is left out: any bytes pass for it.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs"]
-# A few Chinese characters are valid in several of them, so a weak or disputed guess is refused.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs"]
+# A few Chinese characters are valid in several of them, so a weaker guess does not count.
 CONFIDENCE = 0.1
 
 
 def read_text(path: Path, limit: int) -> str:
-    return decode(read_bytes(path, limit))
+    return _decode(read_bytes(path, limit))
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -32,26 +31,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def decode(data: bytes) -> str:
+def _decode(data: bytes) -> str:
     import chardet
 
-    guesses = chardet.detect_all(
-        data,
-        ignore_threshold=True,
-        include_encodings=ENCODINGS,
-        max_bytes=len(data) + 1,
-        no_match_encoding=None,
-        compat_names=False,
+    guess = chardet.detect(
+        data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None, compat_names=False
     )
-    match [guess["encoding"] for guess in guesses if guess["confidence"] >= CONFIDENCE]:
-        case [str(encoding)]:
-            with suppress(UnicodeDecodeError):
-                return data.decode(encoding)
-            raise Invalid(_("The file ends in the middle of a character. It may be cut off."), code="damaged")
-        case [None]:
-            raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
-    message = _("The file is not in UTF-8, and its encoding cannot be told for sure. Save it as UTF-8.")
-    raise Invalid(message, code="not_text")
+    encoding = guess["encoding"] if guess["confidence"] >= CONFIDENCE else None
+    try:
+        return data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        cut_off = _("The file ends in the middle of a character. It may be cut off.")
+        unknown = _("The file is not in UTF-8, and its encoding cannot be told for sure. Save it as UTF-8.")
+        raise Invalid(cut_off if encoding else unknown, code="not_text") from None
 
 
 def too_large(limit: int) -> Invalid:
