@@ -44,7 +44,7 @@ def _describe_tally(tally: Tally, remark: str = "") -> str:
 def _next_steps(report: Report) -> Iterator[str]:
     steps = report.next_steps
     if report.conflicts:
-        yield "Merge the texts shown above on the Persona page."
+        yield "Merge the texts shown above on the Persona files page."
     if report.pending:
         yield f"Accept or reject what waits on the Review page ({report.pending:,})."
     if steps.projects_to_match:
@@ -53,7 +53,7 @@ def _next_steps(report: Report) -> Iterator[str]:
     if steps.sensitive:
         yield f"Review the memories marked sensitive ({steps.sensitive:,}). They never reach the agent."
     if steps.without_cues:
-        cost = f"about {steps.cue_tokens:,} tokens"
-        yield f"Add cues to the memories that lack them ({steps.without_cues:,}), for better recall: {cost}."
+        lacking = f"the memories that lack them ({steps.without_cues:,})"
+        yield f"Add cues to {lacking} with `memoryhub distill --cues`: about {steps.cue_tokens:,} tokens."
     if steps.turns_to_distil:
         yield f"Run `memoryhub distill` to have a chat model read the new turns ({steps.turns_to_distil:,})."

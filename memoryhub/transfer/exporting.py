@@ -11,7 +11,6 @@ from django.db.models import F, QuerySet
 
 from memories.actors import Actor
 from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision
-from memories.models.memory import MemoryQuerySet
 from memoryhub.transfer.keys import key_of
 from memoryhub.transfer.readers.hub import FORMAT, VERSION
 
@@ -64,10 +63,6 @@ def one_moment() -> Iterator[None]:
             connection.cursor().execute("ROLLBACK")
 
 
-def visible_memories(by: Actor) -> MemoryQuerySet:
-    return Memory.objects.filter(profile=by.profile).open_to(by.user)
-
-
 class _Export:
     def __init__(self, by: Actor) -> None:
         self.by, self.profile = by, Profile.objects.get(pk=by.profile.pk)
@@ -112,7 +107,7 @@ class _Export:
             }
 
     def _memories(self) -> Iterator[Row]:
-        rows = visible_memories(self.by).order_by("number")
+        rows = Memory.objects.of(self.by).order_by("number")
         fields = (*MEMORY_FIELDS, "pk", "owner", "import_key", "target__number")
         last = 0
         while chunk := list(rows.filter(number__gt=last).values(*fields)[:CHUNK]):

@@ -3,16 +3,18 @@
 import re
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from django.utils.translation import gettext as _
 
 from memories.errors import Invalid
-from memories.files import read_bytes, read_text
+from memories.files import read_text
 from memories.models import Kind
 from memoryhub.dsh.homes import find_homes
 from memoryhub.transfer import sizes
 from memoryhub.transfer.readers import (
     database,
+    document,
     hub,
     lite,
     mem0,
@@ -23,7 +25,7 @@ from memoryhub.transfer.readers import (
     thirdparty,
 )
 from memoryhub.transfer.readers.lines import ZSTD_MAGIC, first_object
-from memoryhub.transfer.readers.values import load_json
+from memoryhub.transfer.readers.values import list_in
 from memoryhub.transfer.records import Bundle, Found
 
 DATABASES = (".db", ".sqlite", ".sqlite3")
@@ -102,24 +104,22 @@ def _read_log(path: Path) -> Bundle:
 
 
 def _read_json(path: Path) -> Bundle:
-    bundle = _read_document(load_json(read_bytes(path, sizes.STORE_BYTES)))
+    bundle = _read_document(document.read(path))
     if bundle == Bundle():
         bundle.warn(_("The file holds no memory."))
     return bundle
 
 
-def _read_document(document: object) -> Bundle:
-    if isinstance(document, list):
-        document = {"memories": document}
-    if isinstance(document, dict):
-        if "entries" in document:
-            return thirdparty.read_json(document)
-        if isinstance(document.get("results"), list):
-            return mem0.read(document["results"])
-        if mem0.holds(document.get("memories")):
-            return mem0.read(document["memories"])
-        if "memories" in document or document.get("format") == hub.FORMAT:
-            return hub.read(document)
+def _read_document(parts: dict[str, Any]) -> Bundle:
+    if parts.get("format") == hub.FORMAT:
+        return hub.read(parts)
+    if "entries" in parts:
+        return thirdparty.read_json(parts)
+    if "results" in parts:
+        return mem0.read(list_in(parts, "results"))
+    if "memories" in parts:
+        memories = list_in(parts, "memories")
+        return mem0.read(memories) if mem0.holds(memories) else hub.read(parts)
     raise Invalid(_("This JSON has no list called “memories”, “entries” or “results”."), code="unknown")
 
 

@@ -9,8 +9,9 @@ from memories.errors import Refusal
 from memories.models import Source
 from memories.text import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
+from memoryhub.transfer.loading.persona import load_persona_files
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.loading.standing import load_persona_files, load_routes, load_settings
+from memoryhub.transfer.loading.settings import load_routes, load_settings
 from memoryhub.transfer.loading.turns import load_turns
 from memoryhub.transfer.records import Bundle, Found
 from memoryhub.transfer.report import Entry, Report
@@ -33,15 +34,16 @@ def import_all(
         if (entry := entries.get((path, source.what))) is None:
             entry = entries[path, source.what] = Entry(path, source.what)
             run.report.entries.append(entry)
-        try:
-            with timezone.override(by.profile.zone):
+        # A time with no zone is in the profile's, and some records are read only as they are stored.
+        with timezone.override(by.profile.zone):
+            try:
                 bundle = source.read()
-        except Refusal as refusal:
-            entry.errors[storable(str(source.path))] = storable(refusal.describe())
-            continue
-        _load(run, bundle, entry, lambda share, done=position: progress((done + share) / len(sources)))
+            except Refusal as refusal:
+                entry.errors[storable(str(source.path))] = storable(refusal.describe())
+                continue
+            _load(run, bundle, entry, lambda share, done=position: progress((done + share) / len(sources)))
     steps = run.report.next_steps
-    steps.projects_to_match = sorted(run.places.to_match.values())
+    steps.projects_to_match = sorted(run.workspaces.to_match.values())
     steps.cue_tokens = cues.estimate_for(run.without_cues, steps.without_cues).tokens
     return run.report
 
@@ -54,18 +56,21 @@ def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object
         done += steps
         progress(done / total)
 
-    run.places.begin(bundle)
+    run.workspaces.begin(bundle)
+    run.conversations.begin(bundle)
     memories = MemoryLoader(run, bundle, entry)
     memories.reserve_numbers()
     if bundle.is_export and memories.fills_empty_profile:
-        run.places.restore_all()
+        # Even those that nothing refers to, and in their order.
+        run.workspaces.ensure_all()
+        run.conversations.ensure_all()
     # Turns come first, since evidence refers to them.
     load_turns(run, bundle, entry, advance)
     memories.load(advance)
     load_persona_files(run, bundle, entry)
     load_settings(run, bundle, entry)
     load_routes(run, bundle, entry)
-    advance(1)
+    progress(1)
     for reason, labels in bundle.skipped.items():
         entry.skipped.setdefault(storable(reason), []).extend(labels)
     entry.warnings += [storable(warning) for warning in bundle.warnings if warning not in entry.warnings]

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from memories.actors import Actor
 from memories.models import Kind, Memory, Priority, State
 from memoryhub.transfer.cells import guarded
-from memoryhub.transfer.exporting import CHUNK, one_moment, visible_memories
+from memoryhub.transfer.exporting import CHUNK, one_moment
 
 COLUMNS = (
     *("number", "text", "title", "tags", "cues", "kind", "state", "priority", "workspace", "pinned"),
@@ -26,7 +26,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<&~|#]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*+(?:[-+=>
 def as_csv(by: Actor) -> Iterator[str]:
     # Excel takes a file without this mark for the system's own encoding.
     yield "\ufeff" + ",".join(COLUMNS) + "\r\n"
-    memories = visible_memories(by).without_amendments().select_related("workspace").order_by("number")
+    memories = Memory.objects.of(by).without_amendments().select_related("workspace").order_by("number")
     with one_moment():
         for memory in memories.iterator(CHUNK):
             line = StringIO()
@@ -37,7 +37,7 @@ def as_csv(by: Actor) -> Iterator[str]:
 
 def as_markdown(by: Actor) -> Iterator[str]:
     yield f"# {_literal(by.profile.name)}\n"
-    memories = visible_memories(by).without_amendments().select_related("workspace")
+    memories = Memory.objects.of(by).without_amendments().select_related("workspace")
     with one_moment():
         for file in by.profile.persona_files.written():
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", file.text))])

@@ -1,10 +1,10 @@
 """The form that every reader produces and the loader stores. The hub's own JSON has the same fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from django.utils import timezone
 from pydantic import AfterValidator, Field
@@ -33,6 +33,25 @@ Key = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")]
 EpochMs = Annotated[int, Field(ge=0, lt=2**63)]
 # Names a workspace or conversation within one bundle. Text that no workspace has as its id is a name.
 Ref = int | str
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Streamed(Generic[Item]):
+    """Stands for a list that is too long to hold: each pass over it reads the items anew."""
+
+    read: Callable[[], Iterator[Item]]
+    # Counts those too that turn out to be unusable.
+    length: int
+
+    def __iter__(self) -> Iterator[Item]:
+        return self.read()
+
+    def __len__(self) -> int:
+        return self.length
+
+
+Items = list[Item] | Streamed[Item]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -184,12 +203,12 @@ class RouteRecord:
 
 @dataclass
 class Bundle:
-    """All that one file or store holds. It is read whole first, so that a damaged one changes nothing."""
+    """All that one file or store holds. It is read to its end first, so a damaged one changes nothing."""
 
-    memories: list[MemoryRecord] = field(default_factory=list)
+    memories: Items[MemoryRecord] = field(default_factory=list)
     workspaces: dict[Ref, WorkspaceRecord] = field(default_factory=dict)
     conversations: dict[Ref, ConversationRecord] = field(default_factory=dict)
-    turns: list[TurnRecord] = field(default_factory=list)
+    turns: Items[TurnRecord] = field(default_factory=list)
     persona_files: list[PersonaRecord] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
     routes: list[RouteRecord] = field(default_factory=list)
@@ -200,6 +219,8 @@ class Bundle:
     # The rest comes only from an export.
     member: str | None = None
     last_number: int = 0
+    # The key of each memory, by its number.
+    keys: dict[int, str] = field(default_factory=dict)
     tombstones: list[TombstoneRecord] = field(default_factory=list)
     removed_turns: list[RemovedTurnRecord] = field(default_factory=list)
 

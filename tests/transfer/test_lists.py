@@ -1,12 +1,14 @@
 import csv
+from datetime import UTC, datetime
 from io import StringIO
 
 import pytest
 from markdown_it import MarkdownIt
 
-from memories import actions, conversations, persona, workspaces
+from memories import actions, conversations, persona, profiles, workspaces
 from memories.places import Place
 from memoryhub.transfer import sizes
+from memoryhub.transfer.exporters import EXPORTERS
 from tests.transfer.stores import skipped, texts
 
 AGENTS = """\
@@ -102,6 +104,38 @@ def test_a_chinese_sentence_is_enough_to_tell_the_encoding(me, write, bring, tex
 
 
 @pytest.mark.parametrize(
+    "text",
+    ["\x1b[31m is red", "Ask Renée", "Within 50 μs", "GIF89a is its signature", '<meta charset="gbk"> 旧页'],
+)
+def test_valid_utf_8_is_always_read_as_it_is(me, write, bring, text):
+    bring(write("a.txt", text))
+    assert texts(me) == [text]
+
+
+def test_a_stray_nul_is_replaced(me, write, bring):
+    bring(write("a.md", "- Use uv\0 for installs"))
+    assert texts(me) == ["Use uv\ufffd for installs"]
+
+
+def test_a_version_in_quotes_is_not_taken_for_a_newer_one(write, bring):
+    assert bring(write("a.json", {"format": "memoryhub", "version": "1", "memories": ["Fine"]})).has_news
+
+
+def test_a_csv_of_one_column_keeps_its_commas_and_spaces(me, write, bring):
+    bring(write("a.csv", 'text\nTest first, then ship\n"Lint, too"'))
+    assert texts(me) == ["Test first, then ship", "Lint, too"]
+
+
+def test_a_date_with_no_zone_is_in_the_profile_s(me, write, bring):
+    profiles.configure(by=me, time_zone="Asia/Shanghai")
+    bring(write("a.csv", "text,expires\nOne,2099-01-31 08:00"))
+    bring(write("a.json", [{"text": "Two", "expires_at": "2099-01-31T08:00"}]))
+    assert [memory.expires_at for memory in me.profile.memories.all()] == 2 * [
+        datetime(2099, 1, 31, tzinfo=UTC)
+    ]
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("a.csv", "内容,类型,优先级,状态,标签\n用 uv,全局,高,已停用,x、3\n"),
@@ -135,7 +169,7 @@ def test_the_user_s_own_instruction_file_proposes_global_memories(me, write, bri
     assert texts(me, kind="global", state="pending") == ["Answer in Chinese"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"])
 def test_a_plain_list_has_a_memory_on_each_line(me, write, bring, encoding):
     lines = [
         "喜欢深色主题",
@@ -239,10 +273,11 @@ def test_an_ambiguous_csv_row_is_named_and_not_guessed_at(me, write, bring):
         ("a.json", '{"format": "memoryhub", "version": 2, "memories": ["Fine"]}', "newer"),
         ("a.json", '{"memories": ["Fine"], "workspaces": [{}]}', "workspaces.0.id"),
         ("a.md", "- 部署前先备份".encode()[:-1], "cut off"),
-        ("a.png", bytes(range(256)), "not text"),
+        ("a.png", bytes(range(256)), "not in UTF-8"),
+        ("a.bin", bytes(512), "not text"),
         ("a.md", "- Fine\n" * 999, "larger than the limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_an_unreadable_file_is_named_with_the_cause(me, write, bring, monkeypatch, name, content, cause):
     monkeypatch.setattr(sizes, "LIST_BYTES", 5000)
@@ -283,3 +318,12 @@ def test_markdown_shows_every_text_literally(me, command):
     assert "<strong>#1 *Title*</strong> &lt;img src=x&gt; ![a](b) **snake_case** _a_<br />" in html
     assert "# Not a heading<br />\n1. nor a list<br />\n---" in html
     assert "<code>```\n&lt;b&gt;Rule&lt;/b&gt;\n</code>" in html
+
+
+@pytest.mark.parametrize("form", EXPORTERS)
+def test_an_export_holds_nothing_of_another_profile(me, other_profile, command, form):
+    for by, word in ((me, "ours"), (other_profile, "theirs")):
+        actions.remember(f"A fact of {word}", by=by, workspace=workspaces.create(word, by=by))
+        persona.save("rules", f"A rule of {word}", by=by)
+    output = command("export", "--format", form)
+    assert "A fact of ours" in output and "theirs" not in output

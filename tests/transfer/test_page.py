@@ -128,10 +128,10 @@ def test_only_a_superuser_reaches_the_hub_s_disk(client, upload, member, me, tmp
     }
     client.post(f"{upload(naming_it, by=member('owner'))}confirm/")
     work()
-    assert client.post(f"{PAGE}look/", {"path": store}).status_code == 403
+    assert client.post(f"{PAGE}find/", {"path": store}).status_code == 403
     assert texts(me) == []
     upload({})
-    preview = client.post(f"{PAGE}look/", {"path": f'"{store}"'})["Location"]
+    preview = client.post(f"{PAGE}find/", {"path": f'"{store}"'})["Location"]
     work()
     client.post(f"{preview}confirm/")
     work()

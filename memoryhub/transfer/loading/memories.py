@@ -10,11 +10,12 @@ from django.utils.translation import gettext as _
 
 from memories import limits
 from memories.errors import Invalid
-from memories.history import BATCH, Change, locked, writing
+from memories.history import Change, locked, writing
 from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
 from memories.text import digest, fingerprint
 from memories.validation import prepare
+from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.records import Bundle, MemoryRecord
@@ -33,13 +34,12 @@ class _Item:
 class MemoryLoader:
     def __init__(self, run: Run, bundle: Bundle, entry: Entry) -> None:
         self.run, self.bundle, self.entry = run, bundle, entry
-        self.by, self.known, self.places = run.by, run.known, run.places
-        self.past = Past(run.by, run.places)
+        self.by, self.known, self.past = run.by, run.known, Past(run, bundle)
         self.now = timezone.now()
         # Validation wants a workspace, but none is created for a memory that turns out not to be new.
         self.stand_in = Workspace(profile=run.by.profile)
         # An export may hold the same text twice, such as once rejected and once in use.
-        self.own_keys = {record.key for record in bundle.memories} if bundle.is_export else set()
+        self.own_keys = set(bundle.keys.values()) if bundle.is_export else set()
         self.keeps_numbers = self.fills_empty_profile = False
         # By their numbers in the export: the key that each has here, and those that were erased here.
         self.keys: dict[int, str] = {}
@@ -49,10 +49,10 @@ class MemoryLoader:
 
     def reserve_numbers(self) -> None:
         """An export keeps its numbers in an empty profile, and in one that came from the same profile."""
-        numbers = [record.number or 0 for record in self.bundle.memories]
-        last = max([self.bundle.last_number, *numbers, *(stone.number for stone in self.bundle.tombstones)])
+        bundle = self.bundle
+        last = max([bundle.last_number, *bundle.keys, *(stone.number for stone in bundle.tombstones)])
         profile = Profile.objects.filter(pk=self.by.profile.pk)
-        related = any(r.number and self.known.numbers.get(r.key) == r.number for r in self.bundle.memories)
+        related = any(self.known.numbers.get(key) == number for number, key in bundle.keys.items())
         self.fills_empty_profile = profile.filter(last_number=0).exists()
         if last and not self.run.dry_run and (related or self.fills_empty_profile):
             with locked(self.by.profile):
@@ -60,9 +60,7 @@ class MemoryLoader:
                 profile.update(last_number=Greatest(F("last_number"), last))
 
     def load(self, advance: Callable[[int], None]) -> None:
-        records = self.bundle.memories
-        for start in range(0, len(records), BATCH):
-            batch = records[start : start + BATCH]
+        for batch in batches(self.bundle.memories):
             items = [item for record in batch if (item := self._prepare(record))]
             if self.run.dry_run:
                 self._admit(items)
@@ -86,8 +84,8 @@ class MemoryLoader:
             if not self._is_new(item):
                 return None
             if memory.kind == Kind.PROJECT:
-                memory.workspace = self.places.workspace(record.workspace)
-            memory.conversation = self.places.conversation(record.conversation)
+                memory.workspace = self.run.workspaces.ensure(record.workspace)
+            memory.conversation = self.run.conversations.ensure(record.conversation)
         except Invalid as refusal:
             self.bundle.skip(record.label, refusal.describe())
             return None
@@ -157,9 +155,9 @@ class MemoryLoader:
 
     def _likely_places(self, record: MemoryRecord) -> list[int | None]:
         if record.kind == Kind.PROJECT:
-            return [workspace.pk for workspace in self.places.likely_workspaces(record.workspace)]
+            return [workspace.pk for workspace in self.run.workspaces.likely(record.workspace)]
         if record.kind == Kind.EPHEMERAL and record.conversation is not None:
-            conversation = self.places.known_conversation(record.conversation)
+            conversation = self.run.conversations.find(record.conversation)
             return [conversation.pk] if conversation else []
         return [None]
 
@@ -185,7 +183,7 @@ class MemoryLoader:
         self.entry.pending += memory.state == State.PENDING
         steps.sensitive += memory.sensitive
         if memory.workspace:
-            self.places.note_use(memory.workspace)
+            self.run.workspaces.note_use(memory.workspace)
         searched = memory.kind in (Kind.PROJECT, Kind.GENERAL) and not memory.always_on
         if searched and memory.in_use and not (memory.sensitive or memory.expired or memory.cues):
             steps.without_cues += 1

@@ -1,10 +1,20 @@
-"""Keeps an import from hogging the write lock."""
+"""Keeps an import from hogging the write lock: short transactions, with gaps between them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+
+from memories.history import BATCH
+from memoryhub.transfer.records import Item
 
 LONGEST_GAP_SECONDS = 0.25
+
+
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, BATCH)):
+        yield batch
 
 
 class Pace:

@@ -5,23 +5,23 @@ from functools import cache
 from typing import Any
 
 from memories import limits
-from memories.actors import Actor
 from memories.history import is_private
 from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
-from memoryhub.transfer.loading.places import Places
+from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.readers.values import parse
-from memoryhub.transfer.records import EvidenceRecord, MemoryRecord, RevisionRecord, Snapshot
+from memoryhub.transfer.records import Bundle, EvidenceRecord, MemoryRecord, RevisionRecord, Snapshot
 
 
 class Past:
-    def __init__(self, by: Actor, places: Places) -> None:
-        self.by, self.places = by, places
+    def __init__(self, run: Run, bundle: Bundle) -> None:
+        self.run = run
+        self.by = by = run.by
         # Anyone can write a file, so only a superuser's may put changes in another member's name.
         members = by.profile.memberships.values_list("user__username", "user") if by.user.is_superuser else []
         self.authors: dict[str | None, int] = dict(members)
-        if places.bundle.member is not None:
-            self.authors[places.bundle.member] = by.user.pk
+        if bundle.member is not None:
+            self.authors[bundle.member] = by.user.pk
 
     def revision(
         self, entry: RevisionRecord, snapshot: Callable[[Snapshot], Any], **subject: Any
@@ -65,7 +65,7 @@ class Past:
         return {name: value for name, value in values.items() if name.removesuffix("_id") in record.amendment}
 
     def _turn_of(self, said: EvidenceRecord) -> int | None:
-        conversation = self.places.known_conversation(said.conversation)
+        conversation = self.run.conversations.find(said.conversation)
         if conversation is None or said.turn_number is None:
             return None
         turns = Turn.objects.filter(conversation=conversation.pk, number=said.turn_number)
@@ -73,6 +73,7 @@ class Past:
 
     def _snapshot(self, values: Snapshot, masked: Callable[[str, int], str]) -> dict[str, Any]:
         """As history.snapshot writes it."""
+        workspace = None if values.workspace is None else self.run.workspaces.ensure(values.workspace)
         return {
             "text": masked(values.text, limits.MEMORY_CHARS),
             "title": masked(values.title, limits.TITLE_CHARS),
@@ -81,7 +82,7 @@ class Past:
             "kind": values.kind.value,
             "state": values.state.value,
             "priority": values.priority.value,
-            "workspace_id": None if values.workspace is None else self.places.workspace(values.workspace).pk,
+            "workspace_id": workspace and workspace.pk,
             "pinned": values.pinned,
             "sensitive": values.sensitive,
             "expires_at": values.expires_at and values.expires_at.isoformat(),

@@ -1,8 +1,9 @@
 from memories.actors import Actor
 from memories.models import Memory, Profile
+from memoryhub.transfer.loading.conversations import Conversations
 from memoryhub.transfer.loading.known import Known
 from memoryhub.transfer.loading.pace import Pace
-from memoryhub.transfer.loading.places import Places
+from memoryhub.transfer.loading.workspaces import Workspaces
 from memoryhub.transfer.report import Report
 
 
@@ -16,7 +17,8 @@ class Run:
         self.by, self.dry_run = by, dry_run
         self.report = Report(dry_run)
         self.known = Known(by)
-        self.places = Places(by, dry_run=dry_run)
+        self.workspaces = Workspaces(by, dry_run=dry_run)
+        self.conversations = Conversations(by, self.workspaces, dry_run=dry_run)
         self.pace = Pace()
         self.persona_texts = dict(by.profile.persona_files.values_list("name", "text"))
         self.settings = {name: getattr(by.profile, name) for name in Profile.setting_names()}

@@ -1,32 +1,27 @@
 """Stores one bundle's turns."""
 
-from collections import defaultdict
 from collections.abc import Callable
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 
 from memories import capture, limits
 from memories.conversations import Context
 from memories.errors import Invalid
-from memories.history import BATCH
+from memories.masking import MARK
 from memories.models import Conversation, RemovedTurn
 from memories.places import Place
 from memories.text import storable
+from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.records import Bundle, ConversationRecord, Ref, TurnRecord
+from memoryhub.transfer.records import Bundle, ConversationRecord, TurnRecord
 from memoryhub.transfer.report import Entry
-
-MASK = "[masked "
 
 
 def load_turns(run: Run, bundle: Bundle, entry: Entry, advance: Callable[[int], None]) -> None:
-    by_conversation: defaultdict[Ref, list[TurnRecord]] = defaultdict(list)
-    for turn in bundle.turns:
-        by_conversation[turn.conversation].append(turn)
-    for ref, turns in by_conversation.items():
+    for ref, turns in groupby(bundle.turns, key=lambda turn: turn.conversation):
         record = bundle.conversations.get(ref)
-        for start in range(0, len(turns), BATCH):
-            batch = turns[start : start + BATCH]
+        for batch in batches(turns):
             try:
                 if record is None or not record.session:
                     raise Invalid(_("The file does not describe its conversation."))
@@ -48,21 +43,21 @@ def _load(
             spoken.append(_exchange(turn))
         else:
             bundle.skip(f"{record.session} #{turn.number}", _("Nobody said anything in the turn."))
-    known = run.places.known_conversation(record.id)
+    known = run.conversations.find(record.id)
     unseen = capture.unseen(_context(run, record, known), spoken)
     new = [exchange for exchange in unseen if not (known and (known.pk, exchange.number) in run.turns)]
-    workspaces = [] if record.workspace is None else run.places.likely_workspaces(record.workspace)
+    workspaces = [] if record.workspace is None else run.workspaces.likely(record.workspace)
     if new and not (bundle.is_export or all(workspace.enabled for workspace in workspaces)):
         raise Invalid(_("Memory is switched off for its workspace."))
     entry.turns.present += len(spoken) - len(new)
     if not new:
         return
-    conversation = run.places.conversation(record.id)
+    conversation = run.conversations.ensure(record.id)
     assert conversation
     stored = capture.record_many(_context(run, record, conversation), new, dry_run=run.dry_run)
-    masks_before = {exchange.number: capture.plain_text(exchange.messages).count(MASK) for exchange in new}
+    masks_before = {exchange.number: capture.plain_text(exchange.messages).count(MARK) for exchange in new}
     entry.turns.added += len(stored)
-    entry.turns.masked += sum(turn.text.count(MASK) > masks_before[turn.number] for turn in stored)
+    entry.turns.masked += sum(turn.text.count(MARK) > masks_before[turn.number] for turn in stored)
     run.report.next_steps.turns_to_distil += sum(turn.distilled_at is None for turn in stored)
     run.turns.update((conversation.pk, turn.number) for turn in stored)
     if stored and not (run.dry_run or bundle.is_export):
@@ -83,7 +78,7 @@ def _context(run: Run, record: ConversationRecord, conversation: Conversation | 
 
 def _load_removed(run: Run, bundle: Bundle) -> None:
     own = {"profile": run.by.profile, "user": run.by.user}
-    for start in range(0, len(bundle.removed_turns), BATCH):
+    for batch in batches(bundle.removed_turns):
         rows = [
             RemovedTurn(
                 session=storable(turn.session)[: limits.SESSION_CHARS],
@@ -91,7 +86,7 @@ def _load_removed(run: Run, bundle: Bundle) -> None:
                 number=turn.number,
                 **own,
             )
-            for turn in bundle.removed_turns[start : start + BATCH]
+            for turn in batch
         ]
         with run.pace.turn():
             RemovedTurn.objects.bulk_create(rows, ignore_conflicts=True)

@@ -1,1 +1,1 @@
-"""One reader per format. Each returns a Bundle or raises a Refusal, and none uses our database."""
+"""One reader per format, and what they share. Each returns a Bundle or raises a Refusal, with no query."""

@@ -45,10 +45,7 @@ def read_database(database: Database, path: Path, folder: Path | None) -> Bundle
     if workspace and folder and recorded and not Path(recorded).is_dir():
         # The project has moved. Its old conversations belong with it.
         bundle.workspaces[workspace].keys.append(WorkspaceKeyRecord(value=folder_key(recorded)))
-    for row in database.rows("entries"):
-        record = _memory(row, workspace)
-        record.key = key_from(LITE, recorded, row.get("id"), row.get("created_at"))
-        bundle.memories.append(record)
+    bundle.memories = [_memory(row, recorded, workspace) for row in database.rows("entries")]
     logs = list(database.rows("log_entries"))
     for archive in sorted(path.parent.glob("archive/log-*.jsonl")):
         try:
@@ -69,7 +66,7 @@ def read_persona_file(path: Path) -> Bundle:
     return Bundle(persona_files=[PersonaRecord(name=path.stem, text=read_text(path, sizes.LIST_BYTES))])
 
 
-def _memory(row: dict[str, Any], workspace: Ref | None) -> MemoryRecord:
+def _memory(row: dict[str, Any], store: str, workspace: Ref | None) -> MemoryRecord:
     level, importance = text_in(row.get("level")), count_in(row.get("importance"))
     projects = [name for name in words_in(row.get("project")) if name not in PLACEHOLDERS]
     if workspace is None and level == "project" and len(projects) == 1:
@@ -83,6 +80,7 @@ def _memory(row: dict[str, Any], workspace: Ref | None) -> MemoryRecord:
     uses = [time_in(row.get(name)) for name in ("last_accessed_at", "last_injected_at")]
     return MemoryRecord(
         label=str(row.get("id")),
+        key=key_from(LITE, store, row.get("id"), row.get("created_at")),
         text=text,
         title=title,
         tags=list(dict.fromkeys(_keywords(row) + projects + _labels(row))),
@@ -143,4 +141,4 @@ def _add_turns(bundle: Bundle, logs: Iterable[dict[str, Any]], workspace: Ref | 
         turn.messages.append(MessageRecord(role="log", text=text))
         if not log.get("distilled"):
             turn.distilled_at = None
-    bundle.turns += turns.values()
+    bundle.turns = list(turns.values())

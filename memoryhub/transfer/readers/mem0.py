@@ -6,17 +6,18 @@ from django.utils.translation import gettext as _
 
 from memories.models import State
 from memoryhub.transfer.readers.values import key_from, text_in, time_in, words_in
-from memoryhub.transfer.records import Bundle, MemoryRecord
+from memoryhub.transfer.records import Bundle, Items, MemoryRecord
 
 DEFAULT_PAGE = 20
 
 
-def holds(items: object) -> bool:
-    return isinstance(items, list) and any(isinstance(item, dict) and "memory" in item for item in items)
+def holds(items: Items[Any]) -> bool:
+    return any(isinstance(item, dict) and "memory" in item for item in items)
 
 
-def read(items: list[Any]) -> Bundle:
-    bundle = Bundle()
+def read(items: Items[Any]) -> Bundle:
+    memories: list[MemoryRecord] = []
+    bundle = Bundle(memories=memories)
     several_users = len({text_in(item.get("user_id")) for item in items if isinstance(item, dict)} - {""}) > 1
     if several_users:
         bundle.warn(
@@ -43,5 +44,5 @@ def read(items: list[Any]) -> Bundle:
             created_at=created_at,
             updated_at=time_in(item.get("updated_at")),
         )
-        bundle.memories.append(record)
+        memories.append(record)
     return bundle

@@ -47,7 +47,8 @@ class Style:
 
 
 def read(text: str, style: Style) -> Bundle:
-    if "\0" in text:
+    # A stray NUL is replaced like anywhere else. A run of them is a binary file, or one lost in a crash.
+    if "\0\0" in text:
         raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
     lines = as_typed(text).split("\n")
     if len(lines) > sizes.LIST_LINES:
@@ -60,7 +61,8 @@ def read(text: str, style: Style) -> Bundle:
             notes.add_described(line, fields, body)
         else:
             notes.add_document(line, body)
-    if not (notes.bundle.memories or notes.bundle.skipped):
+    notes.bundle.memories = notes.memories
+    if not (notes.memories or notes.bundle.skipped):
         notes.bundle.warn(_("The file holds no list item or paragraph."))
     return notes.bundle
 
@@ -92,6 +94,7 @@ class _Notes:
 
     style: Style
     bundle: Bundle = field(default_factory=Bundle)
+    memories: list[MemoryRecord] = field(default_factory=list)
     headings: list[_Heading] = field(default_factory=list)
     lead_in: str = ""
     # The memory that a block of code would illustrate.
@@ -181,7 +184,7 @@ class _Notes:
             workspace=workspace if kind == Kind.PROJECT else None,
         )
         self._keep_headings()
-        self.bundle.memories.append(record)
+        self.memories.append(record)
         return record
 
     def _keep_headings(self) -> None:

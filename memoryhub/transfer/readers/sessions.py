@@ -35,18 +35,20 @@ def read(path: Path) -> Bundle:
         )
     else:
         try:
-            log = _Log(bundle, _conversation(bundle, session, header.get("createdAt"), header.get("cwd")))
+            log = _Log(_conversation(bundle, session, header.get("createdAt"), header.get("cwd")))
             for event in events:
                 log.add(event)
         except (KeyError, TypeError, AttributeError, ValidationError):
             raise Invalid(_("An event in the log is not as DSH writes it."), code="damaged") from None
         if log.unfinished:
-            bundle.skip(f"{session} #{bundle.turns.pop().number}", _("The turn has not finished."))
+            bundle.skip(f"{session} #{log.turns.pop().number}", _("The turn has not finished."))
+        bundle.turns = log.turns
     return bundle
 
 
 def read_archive(path: Path) -> Bundle:
-    bundle = Bundle()
+    turns: list[TurnRecord] = []
+    bundle = Bundle(turns=turns)
     for position, line in enumerate(objects_in(path, bundle), 1):
         try:
             session = parse(str, line.get("session"))
@@ -56,7 +58,7 @@ def read_archive(path: Path) -> Bundle:
                 "number": line.get("turn"),
                 "distilled_at": line.get("at"),
             }
-            bundle.turns.append(parse(TurnRecord, line | fields))
+            turns.append(parse(TurnRecord, line | fields))
         except ValidationError as error:
             bundle.skip(f"{path.name}:{position}", problem_of(error))
     return bundle
@@ -71,13 +73,13 @@ def _conversation(bundle: Bundle, session: str, created: object, cwd: object) ->
 
 @dataclass
 class _Log:
-    bundle: Bundle
     conversation: Ref
+    turns: list[TurnRecord] = field(default_factory=list)
     unfinished: bool = False
     own_calls: set[str] = field(default_factory=set)
 
     def add(self, event: dict[str, Any]) -> None:
-        kind, data, turns = event["type"], event.get("data") or {}, self.bundle.turns
+        kind, data, turns = event["type"], event.get("data") or {}, self.turns
         if kind == "turn/start":
             number, at = parse(Count, data["turn"]), time_in(event.get("time"))
             turns.append(TurnRecord(conversation=self.conversation, number=number, at=at, messages=[]))

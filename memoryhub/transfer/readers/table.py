@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from io import StringIO
@@ -13,9 +14,9 @@ from pydantic import ValidationError
 from memories.errors import Invalid
 from memories.masking import masked_start
 from memoryhub.transfer.cells import unguarded
-from memoryhub.transfer.readers.hub import memory_from
+from memoryhub.transfer.readers.fields import memory_from
 from memoryhub.transfer.readers.values import as_typed, problem_of
-from memoryhub.transfer.records import Bundle
+from memoryhub.transfer.records import Bundle, MemoryRecord, Streamed
 
 DELIMITERS = ",;\t|"
 # Room for a title above the header.
@@ -54,20 +55,34 @@ def read(text: str) -> Bundle:
         bundle.warn(
             _("These columns mean nothing to the hub and are left out: %(names)s.") % {"names": names}
         )
-    rows = csv.reader(StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
-    line = 1
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for line, row in islice(_rows(text, delimiter, padded=len(header) > 1), position + 1, None):
+            if row != header and "".join(row).strip():
+                # With a single column, a comma and the space after it can only be part of the text.
+                yield line, row if columns[1:] else [delimiter.join(row)]
+
+    def memories() -> Iterator[MemoryRecord]:
+        return filter(None, (_memory(bundle, columns, row, line) for line, row in rows()))
+
+    bundle.memories = Streamed(memories, sum(1 for _row in rows()))
+    if not bundle.memories:
+        bundle.warn(_("The file has a header but no rows."))
+    return bundle
+
+
+def _rows(text: str, delimiter: str, *, padded: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each with the line that it starts at. If `padded`, spaces after a delimiter are dropped."""
+    # StringIO would copy the text, at four bytes a character.
+    lines = (found[0] for found in re.finditer(".+\n?|\n", text))
+    rows, line = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=padded), 1
     try:
-        for count, row in enumerate(rows):
-            if count > position and row != header and "".join(row).strip():
-                # With a single column, a comma can only be part of the text.
-                _add(bundle, columns, row if columns[1:] else [delimiter.join(row)], line)
+        for row in rows:
+            yield line, row
             line = rows.line_num + 1
     except csv.Error as error:
         message = _("The CSV is damaged in the row that starts at line %(line)d: %(cause)s.")
         raise Invalid(message % {"line": line, "cause": error}, code="damaged") from error
-    if not (bundle.memories or bundle.skipped):
-        bundle.warn(_("The file has a header but no rows."))
-    return bundle
 
 
 def _header(text: str) -> tuple[str, int, list[str]]:
@@ -91,21 +106,22 @@ def _name(cell: str) -> str:
     return "_".join(cell.casefold().replace("-", " ").split())
 
 
-def _add(bundle: Bundle, columns: list[str | None], row: list[str], line: int) -> None:
+def _memory(bundle: Bundle, columns: list[str | None], row: list[str], line: int) -> MemoryRecord | None:
     label = _("line %(line)d") % {"line": line}
     if "".join(row[len(columns) :]).strip():
         bundle.skip(label, _("It has more cells than the header. Put quotes around a text with commas."))
-        return
+        return None
     try:
         cells = {
             column: unguarded(cell).strip() for column, cell in zip(columns, row, strict=False) if column
         }
         item = {column: _value(column, cell) for column, cell in cells.items() if cell}
-        bundle.memories.append(memory_from({"text": ""} | item, label))
+        return memory_from({"text": ""} | item, label)
     except Invalid as refusal:
         bundle.skip(label, refusal.describe())
     except ValidationError as error:
         bundle.skip(label, problem_of(error))
+    return None
 
 
 def _value(column: str, cell: str) -> object:

@@ -5,14 +5,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories.errors import Invalid
 from memories.masking import masked_start
 from memories.models import Kind, Priority, Source, State
 from memories.validation import GLOBAL_PREFIX
 from memoryhub.dsh.old_plugins import THIRDPARTY
 from memoryhub.transfer.readers.database import Database
 from memoryhub.transfer.readers.plugin_settings import add_settings
-from memoryhub.transfer.readers.values import key_from, load_json, text_in, time_in, words_in
+from memoryhub.transfer.readers.values import key_from, list_in, load_json, text_in, time_in, words_in
 from memoryhub.transfer.records import Bundle, MemoryRecord
 
 STATES = {"pending": State.PENDING, "rejected": State.REJECTED, "archived": State.DISABLED}
@@ -35,9 +34,7 @@ def read_database(database: Database) -> Bundle:
 
 
 def read_json(document: dict[str, Any]) -> Bundle:
-    if not isinstance(document["entries"], list):
-        raise Invalid(_("This must be a list."), code="damaged", field="entries")
-    bundle = _bundle(document["entries"], document.get("settings"))
+    bundle = _bundle(list_in(document, "entries"), document.get("settings"))
     if degraded := document.get("degraded"):
         reason = masked_start(
             text_in(degraded.get("reason") if isinstance(degraded, dict) else degraded), 200
@@ -50,7 +47,8 @@ def read_json(document: dict[str, Any]) -> Bundle:
 
 
 def _bundle(entries: Iterable[Any], settings: object) -> Bundle:
-    bundle, keys = Bundle(), set()
+    memories: list[MemoryRecord] = []
+    bundle, keys = Bundle(memories=memories), set()
     for position, entry in enumerate(entries):
         entry_id = text_in(entry.get("id")) if isinstance(entry, dict) else ""
         label = entry_id or f"entries[{position}]"
@@ -63,7 +61,7 @@ def _bundle(entries: Iterable[Any], settings: object) -> Bundle:
             # The JSON store may repeat an id.
             record.key = key_from(key, record.text) if key in keys else key
             keys.add(key)
-        bundle.memories.append(record)
+        memories.append(record)
     if isinstance(settings, dict):
         add_settings(bundle, THIRDPARTY, settings)
     return bundle

@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -13,33 +14,43 @@ from pydantic import TypeAdapter, ValidationError
 from memories import limits
 from memories.errors import Invalid
 from memories.text import digest, storable
-from memoryhub.transfer.records import Time
+from memoryhub.transfer.records import Items, Streamed, Time
 
 Record = TypeVar("Record")
+
+_FENCED = re.compile(r"\s*+```\w*+[ \t]*+(\n.*\n)```\s*+", re.DOTALL)
 
 
 def as_typed(text: str) -> str:
     """Without what pasting adds: a chat reply's code fence, a web page's no-break spaces, odd line ends."""
-    text = re.sub("\r\n?", "\n", text).replace("\xa0", " ")
-    first, _break, rest = text.strip().partition("\n")
-    if re.fullmatch(r"```\w*", first.rstrip()) and rest.endswith("\n```") and rest.count("```") == 1:
-        # The empty line keeps the others' numbers.
-        return "\n" + rest.removesuffix("```")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    if text.count("```") == 2 and (fenced := _FENCED.fullmatch(text)):
+        # It starts with an empty line, which keeps the others' numbers.
+        return fenced[1]
     return text
 
 
 def load_json(data: bytes) -> Any:
-    try:
+    with refusing_bad_json():
         return json.loads(data)
+
+
+@contextmanager
+def refusing_bad_json() -> Iterator[None]:
+    try:
+        yield
     except json.JSONDecodeError as error:
-        message = _("The JSON is damaged or cut off at line %(line)d, column %(column)d: %(cause)s.")
-        cause = error.msg.removesuffix(" starting at").removesuffix(" at")
-        where = {"line": error.lineno, "column": error.colno, "cause": cause}
-        raise Invalid(message % where, code="damaged") from None
+        raise damaged_json(error.msg, error.lineno, error.colno) from None
     except UnicodeDecodeError:
         raise Invalid(_("The file is cut off, or not in UTF-8 as JSON must be."), code="damaged") from None
     except (RecursionError, ValueError):
         raise Invalid(_("The JSON is nested too deeply or holds a huge number."), code="damaged") from None
+
+
+def damaged_json(cause: str, line: int, column: int) -> Invalid:
+    message = _("The JSON is damaged or cut off at line %(line)d, column %(column)d: %(cause)s.")
+    cause = cause.removesuffix(" starting at").removesuffix(" at")
+    return Invalid(message % {"line": line, "column": column, "cause": cause}, code="damaged")
 
 
 def parse(kind: type[Record], value: object) -> Record:
@@ -52,6 +63,13 @@ def problem_of(error: ValidationError, *within: str) -> str:
     first = error.errors(include_input=False)[0]
     place = ".".join(map(str, (*within, *first["loc"])))
     return f"{place}: {first['msg']}." if place else _("It is not a JSON object.")
+
+
+def list_in(document: dict[str, Any], name: str) -> Items[Any]:
+    items = document.get(name, [])
+    if not isinstance(items, list | Streamed):
+        raise Invalid(_("This must be a list."), code="damaged", field=name)
+    return items
 
 
 def time_in(value: object) -> datetime | None:

@@ -1,26 +1,24 @@
-"""Finds the workspaces and conversations that a bundle names, and creates them once something needs them."""
+"""Finds the workspaces that a bundle names, and creates them once something needs them."""
 
 from collections import defaultdict
-from contextlib import suppress
 from itertools import count
-
-from django.utils import timezone
-from django.utils.translation import gettext as _
 
 from memories import limits, workspaces
 from memories.actors import Actor
 from memories.errors import Invalid
 from memories.history import locked
 from memories.masking import masked_start
-from memories.models import Conversation, Workspace, WorkspaceKey
-from memories.places import Place, Project, folder_key
+from memories.models import Workspace, WorkspaceKey
+from memories.places import Place, Project
 from memories.text import byte_size, storable
-from memoryhub.transfer.records import Bundle, ConversationRecord, Ref, WorkspaceRecord
+from memoryhub.transfer.records import Bundle, Ref, WorkspaceRecord
 
 UNNAMED_PROJECT = "Unnamed project"
+# A key is a folder or a remote with a prefix. PostgreSQL cannot index a much longer one.
+KEY_BYTES = limits.PATH_BYTES * 3 // 2
 
 
-class Places:
+class Workspaces:
     """In a dry run, what would be created exists only here, under a negative primary key."""
 
     def __init__(self, by: Actor, *, dry_run: bool) -> None:
@@ -28,70 +26,43 @@ class Places:
         self.made_up_keys = count(-1, -1)
         self.by_key: dict[str, Workspace] = {}
         self.by_name: defaultdict[str, list[Workspace]] = defaultdict(list)
-        self.by_session: defaultdict[str, list[Conversation]] = defaultdict(list)
         self.projects: dict[str, Project | None] = {}
         self.located: set[int] = set()
         # Those that received memories and have no folder yet.
         self.to_match: dict[int, str] = {}
         for workspace in by.profile.workspaces.prefetch_related("keys"):
             self._note(workspace, [key.value for key in workspace.keys.all()])
-        for conversation in by.profile.conversations.filter(user=by.user).defer("last_message"):
-            self.by_session[conversation.session].append(conversation)
-        self.begin(Bundle())
 
     def begin(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self.workspaces: dict[Ref | None, Workspace] = {}
-        self.conversations: dict[Ref, Conversation] = {}
+        self.by_ref: dict[Ref | None, Workspace] = {}
         # What an export lists as two stays two, however alike they are.
-        self.claimed: set[Workspace | Conversation] = set()
+        self.claimed: set[Workspace] = set()
 
-    def restore_all(self) -> None:
-        """For an export that fills an empty profile: even those that nothing refers to, and in order."""
+    def ensure_all(self) -> None:
         for ref in self.bundle.workspaces:
-            self.workspace(ref)
-        for ref in self.bundle.conversations:
-            # The turns of one that cannot be stored are reported when their time comes.
-            with suppress(Invalid):
-                self.conversation(ref)
+            self.ensure(ref)
 
-    def likely_workspaces(self, ref: Ref | None) -> list[Workspace]:
+    def likely(self, ref: Ref | None) -> list[Workspace]:
         """Where a copy of a memory may already be. A bare name may mean any workspace that has it."""
-        if ref in self.workspaces and self.workspaces[ref].pk in self.located:
-            return [self.workspaces[ref]]
-        record = self._workspace_record(ref)
+        if ref in self.by_ref and self.by_ref[ref].pk in self.located:
+            return [self.by_ref[ref]]
+        record = self._record(ref)
         if record.keys or self._project(record):
             return list(filter(None, [self._existing(record)]))
         return self.by_name[self._name(record).casefold()]
 
-    def workspace(self, ref: Ref | None) -> Workspace:
-        if ref not in self.workspaces:
-            record = self._workspace_record(ref)
-            self.workspaces[ref] = self._existing(record) or self._create_workspace(record)
-        return self.workspaces[ref]
+    def ensure(self, ref: Ref | None) -> Workspace:
+        if ref not in self.by_ref:
+            record = self._record(ref)
+            self.by_ref[ref] = self._existing(record) or self._create(record)
+        return self.by_ref[ref]
 
     def note_use(self, workspace: Workspace) -> None:
         if workspace.pk not in self.located:
             self.to_match[workspace.pk] = workspace.name
 
-    def known_conversation(self, ref: Ref | None) -> Conversation | None:
-        if ref is None or ref not in self.bundle.conversations:
-            return None
-        if ref not in self.conversations:
-            record = self.bundle.conversations[ref]
-            same_id = self.by_session[storable(record.session)]
-            exact = [c for c in same_id if (c.session_created, c.cwd) == (record.session_created, record.cwd)]
-            if not (matches := exact or [c for c in same_id if c not in self.claimed and _may_be(c, record)]):
-                return None
-            self.conversations[ref] = matches[-1]
-        return self.conversations[ref]
-
-    def conversation(self, ref: Ref | None) -> Conversation | None:
-        if ref is None or ref not in self.bundle.conversations:
-            return None
-        return self.known_conversation(ref) or self._create_conversation(self.bundle.conversations[ref])
-
-    def _workspace_record(self, ref: Ref | None) -> WorkspaceRecord:
+    def _record(self, ref: Ref | None) -> WorkspaceRecord:
         if ref is not None and ref in self.bundle.workspaces:
             return self.bundle.workspaces[ref]
         return WorkspaceRecord(id=ref or "", name=ref if isinstance(ref, str) else "")
@@ -113,7 +84,7 @@ class Places:
         keys = {storable(key.value): storable(key.remote) for key in record.keys}
         if project := self._project(record):
             keys |= dict.fromkeys(filter(None, [*project.folders, project.remote]), project.remote)
-        return {value: remote for value, remote in keys.items() if byte_size(value) < 1.5 * limits.PATH_BYTES}
+        return {value: remote for value, remote in keys.items() if byte_size(value) < KEY_BYTES}
 
     def _existing(self, record: WorkspaceRecord) -> Workspace | None:
         if (project := self._project(record)) and (found := workspaces.find(project, by=self.by)):
@@ -128,7 +99,7 @@ class Places:
                 return workspace
         return None
 
-    def _create_workspace(self, record: WorkspaceRecord) -> Workspace:
+    def _create(self, record: WorkspaceRecord) -> Workspace:
         profile, keys = self.by.profile, self._keys(record)
         aliases = list(dict.fromkeys(filter(None, map(_line, record.aliases[: limits.ALIASES]))))
         workspace = Workspace(
@@ -148,7 +119,8 @@ class Places:
                 rows = [WorkspaceKey(value=value, remote=remote, **common) for value, remote in keys.items()]
                 WorkspaceKey.objects.bulk_create(rows, ignore_conflicts=True)
         self._note(workspace, list(keys))
-        self._claim(workspace)
+        if self.bundle.is_export:
+            self.claimed.add(workspace)
         return workspace
 
     def _note(self, workspace: Workspace, keys: list[str]) -> None:
@@ -157,42 +129,6 @@ class Places:
             self.by_name[name].append(workspace)
         if keys:
             self.located.add(workspace.pk)
-
-    def _create_conversation(self, record: ConversationRecord) -> Conversation:
-        session, cwd = storable(record.session), storable(record.cwd)
-        if len(session) > limits.SESSION_CHARS or byte_size(cwd) > limits.PATH_BYTES:
-            raise Invalid(_("The id or folder of its session is too long."))
-        identity = {"user": self.by.user, "session": session, "session_created": record.session_created}
-        fields = {
-            "workspace": None if record.workspace is None else self.workspace(record.workspace),
-            "parent": self.known_conversation(record.parent),
-            "bound": record.bound,
-            "subagent": record.subagent,
-            "started_at": record.started_at or timezone.now(),
-            "active_at": record.active_at or record.started_at or timezone.now(),
-        }
-        if self.dry_run:
-            pk = next(self.made_up_keys)
-            conversation = Conversation(pk=pk, profile=self.by.profile, cwd=cwd, **identity, **fields)
-        else:
-            conversation = self.by.profile.conversations.get_or_create(defaults=fields, cwd=cwd, **identity)[
-                0
-            ]
-        self.by_session[session].append(conversation)
-        self.conversations[record.id] = conversation
-        self._claim(conversation)
-        return conversation
-
-    def _claim(self, row: Workspace | Conversation) -> None:
-        if self.bundle.is_export:
-            self.claimed.add(row)
-
-
-def _may_be(conversation: Conversation, record: ConversationRecord) -> bool:
-    """Session ids repeat. Where either side lacks the creation time, the folder has to tell."""
-    if conversation.session_created and record.session_created:
-        return conversation.session_created == record.session_created
-    return not (conversation.cwd and record.cwd) or folder_key(conversation.cwd) == folder_key(record.cwd)
 
 
 def _line(text: str) -> str:
