@@ -3,7 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.i18n import set_language
 
 from memoryhub.api import api, unknown_route
-from memoryhub.views import access, overview, profiles, runs, settings
+from memoryhub.views import access, overview, profiles, routes, runs, settings, transfer
 
 profile_pages: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
@@ -12,16 +12,23 @@ profile_pages: list[URLPattern | URLResolver] = [
     path("cues/", runs.cues_panel, name="cues"),
     path("review/distill/", runs.distill_panel, name="distill"),
     path("settings/", settings.settings, name="settings"),
-    path("settings/model/", settings.model, name="model"),
-    path("settings/model/try/", settings.try_model, name="try-model"),
+    path("settings/model/", routes.listing, name="model"),
+    path("settings/model/try/", routes.try_route, name="try-model"),
     path("settings/tokens/", access.token_list, name="tokens"),
     path("settings/tokens/<int:pk>/revoke/", access.revoke, name="revoke-token"),
     path("settings/members/", access.members, name="members"),
     path("settings/members/<int:pk>/remove/", access.remove_member, name="remove-member"),
     path("settings/profile/", profiles.rename, name="profile"),
     path("settings/profile/delete/", profiles.delete, name="delete-profile"),
+    path("transfer/", transfer.page, name="transfer"),
+    path("transfer/upload/", transfer.upload, name="upload-import"),
+    path("transfer/find/", transfer.find, name="find-import"),
+    path("transfer/<int:pk>/", transfer.outcome, name="import"),
+    path("transfer/<int:pk>/confirm/", transfer.confirm, name="confirm-import"),
+    path("transfer/<int:pk>/discard/", transfer.discard, name="discard-import"),
+    path("transfer/<int:pk>/merge/", transfer.merge, name="merge-import"),
+    path("transfer/export/<str:form>/", transfer.export, name="export"),
     path("", include("memories.urls")),
-    path("", include("memoryhub.views.transfer")),
     path("", include("refine.urls")),
 ]
 

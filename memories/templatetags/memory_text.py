@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from memories.history import TRACKED, WORDING, from_snapshot, snapshot
 from memories.models import Conversation, Evidence, Kind, Memory, Priority, Revision, State
-from memories.views.forms import SEARCH_WORDS
+from memories.views.filters import SEARCH_WORDS
 from memories.views.memory import scope_of
 
 register = template.Library()

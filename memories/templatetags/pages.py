@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from memories import diffing
+from memories.models import Memory
 from memories.text import estimate_tokens
 from memories.views import base
 from memories.views.paging import MOST_COUNTED, count_of
@@ -43,8 +44,7 @@ def nav_link(context: template.RequestContext, name: str, label: str, symbol: st
 
 @register.simple_tag(takes_context=True)
 def queue_count(context: template.RequestContext) -> int:
-    by = context["request"].by
-    return count_of(by.profile.memories.open_to(by.user).pending())
+    return count_of(Memory.objects.of(context["request"].by).pending())
 
 
 @register.simple_tag

@@ -1,5 +1,6 @@
 """What every page shares: who is acting, and how the outcome of an action reaches them."""
 
+import logging
 from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.db import OperationalError
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.http.response import HttpResponseBase
@@ -25,6 +27,13 @@ from memories.models import Membership, User
 from memories.text import storable
 
 View = Callable[..., HttpResponseBase]
+
+logger = logging.getLogger(__name__)
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "database_unavailable"
 
 
 class Request(HttpRequest):
@@ -48,6 +57,10 @@ def signed_in(view: View) -> View:
             response = view(request, **arguments)
         except Refusal as refusal:
             response = _refuse(request, refusal)
+        except OperationalError as error:
+            # On a full disk, the log that an error page points to cannot be written either.
+            logger.error("The database refused %s: %s", request.path, error)
+            response = _refuse(request, Unavailable(_("The database failed: %(cause)s.") % {"cause": error}))
         # Erased text must not live on in the browser's cache.
         patch_cache_control(response, no_store=True)
         patch_vary_headers(response, ["HX-Request"])

@@ -13,10 +13,12 @@ from memories import actions
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid
 from memories.models import Kind, Memory, Priority, State
+from memories.models.memory import IN_USE
 from memories.undoing import in_bulk
 from memories.views.base import Request, changed, notify, profile_page
-from memories.views.forms import FilterForm
-from memories.views.lookups import chosen_workspace, memories_of, selected
+from memories.views.filters import FilterForm
+from memories.views.lookups import chosen_workspace, selected
+from memories.views.paging import MOST_COUNTED, count_of
 
 # The changes that each action makes, and what is said afterwards.
 EDITS: dict[str, tuple[dict[str, Any], Any]] = {
@@ -38,18 +40,16 @@ EDITS: dict[str, tuple[dict[str, Any], Any]] = {
 @require_POST
 def act(request: Request, by: Actor) -> HttpResponse:
     name, _colon, workspace = request.POST.get("action", "").partition(":")
+    matches = FilterForm(request.GET, by=by).matching()
     action: Callable[[Memory], object]
     if name == "restore":
         action, message = partial(actions.restore, by=by), _("Restored: %(which)s.")
-    elif name == "move":
-        action = partial(actions.edit, by=by, kind=Kind.PROJECT, workspace=chosen_workspace(by, workspace))
-        message = _("Moved: %(which)s.")
-    elif name in EDITS:
-        changes, message = EDITS[name]
-        action = partial(actions.edit, by=by, **changes)
+        unfinished = matches.exclude(state__in=[*IN_USE, State.PENDING])
     else:
-        raise Invalid(_("Choose what to do."), field="action")
-    everything = FilterForm(request.GET, by=by).matching(memories_of(by).without_amendments())
+        changes, message = _edit(by, name, workspace)
+        action, unfinished = partial(actions.edit, by=by, **changes), matches.exclude(**changes)
+    # One request takes only so many, and the next must not take the same ones again.
+    everything = unfinished if count_of(matches) > MOST_COUNTED and unfinished.exists() else matches
     apply(request, by, action, selected(request, by, everything), message)
     return changed(request)
 
@@ -66,3 +66,11 @@ def apply(
         which = _("%(done)d of %(count)d") % {"done": result.done, "count": len(memories)}
     reasons = [reason for _memory, reason in result.refused[:1]]
     notify(request, " ".join([message % {"which": which}, *reasons]), undo=result.revisions)
+
+
+def _edit(by: Actor, name: str, workspace: str) -> tuple[dict[str, Any], Any]:
+    if name == "move":
+        return {"kind": Kind.PROJECT, "workspace": chosen_workspace(by, workspace)}, _("Moved: %(which)s.")
+    if name not in EDITS:
+        raise Invalid(_("Choose what to do."), field="action")
+    return EDITS[name]

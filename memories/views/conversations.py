@@ -14,8 +14,8 @@ from memories import conversations, recall
 from memories.actors import Actor
 from memories.models import Conversation, Evidence, Memory, Recall, Turn
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
-from memories.views.forms import SEARCH_CHARS, containing, workspace_choices
-from memories.views.lookups import chosen_workspace, found, memory_or_404
+from memories.views.filters import SEARCH_CHARS, containing
+from memories.views.lookups import chosen_workspace, found, found_memory, workspace_choices
 from memories.views.paging import page_of
 from memories.views.reasons import reasons
 
@@ -82,7 +82,7 @@ def why(request: Request, by: Actor, pk: int) -> HttpResponse:
 @profile_page
 @require_POST
 def dismiss(request: Request, by: Actor, pk: int, number: int) -> HttpResponse:
-    row, memory = found(by.profile.recalls.visible_to(by.user), pk=pk), memory_or_404(by, number)
+    row, memory = found(by.profile.recalls.visible_to(by.user), pk=pk), found_memory(by, number)
     if "undo" in request.POST:
         recall.undismiss(row, memory, by=by)
     else:

@@ -1,12 +1,10 @@
-"""The form that adds and edits a memory, and the one that filters the list."""
+"""The form that adds and edits a memory."""
 
-import json
 import re
 from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
-from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -14,28 +12,9 @@ from memories import limits
 from memories.actors import Actor
 from memories.fields import LinesField
 from memories.history import from_snapshot, snapshot
-from memories.models import Kind, Memory, Priority, State
-from memories.models.memory import IN_USE, MemoryQuerySet
+from memories.models import Kind, Memory, Priority
 from memories.views.base import cleaned, numbers_in
-
-SEARCH_CHARS = 200
-SEARCH_WORDS = 8
-KEPT_STATES = (State.ACTIVE, State.DONE, State.DISABLED)
-
-
-def workspace_choices(by: Actor) -> list[tuple[int, str]]:
-    """Workspaces that share a name are told apart by their number."""
-    rows = list(by.profile.workspaces.values_list("pk", "name"))
-    names = [name for _pk, name in rows]
-    return [(pk, f"{name} ({pk})" if names.count(name) > 1 else name) for pk, name in rows]
-
-
-def containing(query: str, *fields: str) -> Q:
-    """Every word of the query is in one of the fields."""
-    every = Q()
-    for word in query.split()[:SEARCH_WORDS]:
-        every &= Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR)
-    return every
+from memories.views.lookups import workspace_choices
 
 
 class TagsField(forms.CharField):
@@ -110,77 +89,3 @@ def _as_opened(memory: Memory, by: Actor, revision: list[int]) -> dict[str, Any]
     values = from_snapshot(entry.after if entry else snapshot(memory))
     expires = values["expires_at"] and timezone.localdate(values["expires_at"])
     return values | {"workspace": values["workspace_id"], "expires_at": expires, "revision": memory.revision}
-
-
-class FilterForm(forms.Form):
-    """Every field is a parameter of the list's URL."""
-
-    q = forms.CharField(label=_("Search"), max_length=SEARCH_CHARS)
-    kind = forms.ChoiceField(
-        label=_("Kind"), choices=[("", _("Any kind")), ("always", _("Always on")), *Kind.choices]
-    )
-    state = forms.ChoiceField(
-        label=_("State"),
-        choices=[("", _("Active, done or disabled")), *State.choices, ("any", _("Any state"))],
-    )
-    workspace = forms.ChoiceField(label=_("Workspace"))
-    priority = forms.ChoiceField(label=_("Priority"), choices=[("", _("Any priority")), *Priority.choices])
-    expiry = forms.ChoiceField(
-        label=_("Expiry"),
-        choices=[
-            ("", _("Any expiry")),
-            ("expired", _("Expired")),
-            ("later", _("Will expire")),
-            ("never", _("Never expires")),
-        ],
-    )
-    sensitive = forms.ChoiceField(
-        label=_("Sensitivity"),
-        choices=[("", _("Any sensitivity")), ("yes", _("Sensitive")), ("no", _("Not sensitive"))],
-    )
-    tag = forms.CharField(label=_("Tag"), max_length=limits.TAG_CHARS)
-    used = forms.ChoiceField(choices=[("never", "")])
-
-    def __init__(self, data: Any, *, by: Actor) -> None:
-        super().__init__(data)
-        self.workspaces = workspace_choices(by)
-        set_choices(self, "workspace", [("", _("Any workspace")), *self.workspaces])
-        for field in self.fields.values():
-            field.required = False
-
-    def menus(self) -> list[forms.BoundField]:
-        return [self[name] for name in ("kind", "state", "workspace", "priority", "expiry", "sensitive")]
-
-    def narrow(self, memories: MemoryQuerySet) -> MemoryQuerySet:
-        """Applies everything but the search words."""
-        given = cleaned(self)
-        conditions = {
-            "kind": {"always": Q(always_on=True)},
-            "state": {"any": Q()},
-            "expiry": {
-                "expired": Q(expires_at__lte=timezone.now()),
-                "later": Q(expires_at__gt=timezone.now()),
-                "never": Q(expires_at=None),
-            },
-            "sensitive": {"yes": Q(sensitive=True), "no": Q(sensitive=False)},
-            # What is always on is in every prompt, though no recall ever counts it.
-            "used": {"never": Q(last_used_at=None, always_on=False, state__in=IN_USE)},
-        }
-        for name in ("kind", "state", "workspace", "priority", "expiry", "sensitive", "used"):
-            if value := given[name]:
-                memories = memories.filter(conditions.get(name, {}).get(value, Q((name, value))))
-        if not given["state"]:
-            # Said this way round, the database walks the numbers and stops at a page, with no sorting.
-            memories = memories.exclude(state__in=[state for state in State if state not in KEPT_STATES])
-        return memories.filter(_tagged(given["tag"])) if given["tag"] else memories
-
-    def matching(self, memories: MemoryQuerySet) -> MemoryQuerySet:
-        query = cleaned(self)["q"]
-        if query.startswith(("#", "＃")) and (numbers := numbers_in(query.split())):
-            return self.narrow(memories).filter(number__in=numbers)
-        return self.narrow(memories).filter(containing(query, "text", "title"))
-
-
-def _tagged(tag: str) -> Q:
-    # SQLite keeps JSON with its non-ASCII characters escaped, and PostgreSQL without.
-    return Q(tags__icontains=json.dumps(tag)) | Q(tags__icontains=json.dumps(tag, ensure_ascii=False))

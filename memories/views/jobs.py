@@ -1,16 +1,17 @@
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from memories import jobs
 from memories.actors import Actor
 from memories.views.base import Request, profile_page
+from memories.views.lookups import found
 
 
 @profile_page
 def progress(request: Request, by: Actor, pk: int) -> HttpResponse:
     """GET shows how far a job has come, and POST cancels it."""
-    job = get_object_or_404(by.profile.jobs.visible_to(by.user), pk=pk)
+    job = found(by.profile.jobs.visible_to(by.user), pk=pk)
     if request.method == "POST":
         jobs.cancel(job, by=by)
         job.refresh_from_db()

@@ -1,5 +1,6 @@
 """Rows that a URL or a form names, among those that the member may see."""
 
+from collections import Counter
 from typing import TypeVar
 
 from django.db.models import Model, Prefetch, QuerySet
@@ -15,10 +16,6 @@ from memories.views.paging import MOST_COUNTED
 Row = TypeVar("Row", bound=Model)
 
 
-def memories_of(by: Actor) -> MemoryQuerySet:
-    return Memory.objects.filter(profile=by.profile).open_to(by.user)
-
-
 def found(rows: QuerySet[Row], **key: object) -> Row:
     """Like get_object_or_404, but a page that is out of date gets a message that it can show."""
     if (row := rows.filter(**key).order_by("pk").first()) is None:
@@ -26,10 +23,17 @@ def found(rows: QuerySet[Row], **key: object) -> Row:
     return row
 
 
-def memory_or_404(by: Actor, number: int) -> Memory:
-    if memory := memories_of(by).select_related("workspace", "target").filter(number=number).first():
+def found_memory(by: Actor, number: int) -> Memory:
+    if memory := Memory.objects.of(by).select_related("workspace", "target").filter(number=number).first():
         return memory
     raise NotFound(_("There is no memory #%(number)d.") % {"number": number})
+
+
+def workspace_choices(by: Actor) -> list[tuple[int, str]]:
+    """Workspaces that share a name are told apart by their id."""
+    rows = list(by.profile.workspaces.values_list("pk", "name"))
+    uses = Counter(name for _pk, name in rows)
+    return [(pk, f"{name} ({pk})" if uses[name] > 1 else name) for pk, name in rows]
 
 
 def chosen_workspace(by: Actor, value: str, field: str = "workspace") -> Workspace:
@@ -43,7 +47,7 @@ def selected(request: Request, by: Actor, everything: MemoryQuerySet) -> list[Me
     if upto := numbers_in(request.POST.getlist("everything")):
         memories = everything.filter(number__lte=upto[0])
     else:
-        memories = memories_of(by).filter(number__in=numbers_in(request.POST.getlist("number")))
+        memories = Memory.objects.of(by).filter(number__in=numbers_in(request.POST.getlist("number")))
     if rows := list(memories.order_by("number")[:MOST_COUNTED]):
         return rows
     raise Invalid(_("Select at least one memory."))

@@ -17,7 +17,7 @@ from memories.history import writing
 from memories.models import Intent, Kind, Memory, State
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.forms import MemoryForm
-from memories.views.lookups import found, memories_of, memory_or_404
+from memories.views.lookups import found, found_memory
 from memories.views.paging import page_of
 
 PAGE_SIZE = 10
@@ -26,7 +26,7 @@ MOST_ERASED = 50
 
 @profile_page
 def detail(request: Request, by: Actor, number: int) -> HttpResponse:
-    memory = memory_or_404(by, number)
+    memory = found_memory(by, number)
     quotes = memory.evidence.visible_to(by.user).select_related("turn").defer("turn__text")
     recalls = memory.recalls.visible_to(by.user).defer("trace", "told").order_by("-pk")
     history = memory.revisions.open_to(by.user).select_related("user")
@@ -64,7 +64,7 @@ def add(request: Request, by: Actor) -> HttpResponse:
 @profile_page
 def edit(request: Request, by: Actor, number: int) -> HttpResponse:
     by.require_editor()
-    memory = memory_or_404(by, number)
+    memory = found_memory(by, number)
     if request.method != "POST":
         return render(request, "memories/form.html", {"form": MemoryForm(by=by, memory=memory)})
     changes = MemoryForm(request.POST, by=by, memory=memory).changes()
@@ -77,7 +77,7 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
 @profile_page
 @require_POST
 def revert(request: Request, by: Actor, number: int, pk: int) -> HttpResponse:
-    entry = found(memory_or_404(by, number).revisions.open_to(by.user), pk=pk)
+    entry = found(found_memory(by, number).revisions.open_to(by.user), pk=pk)
     with writing(by) as change:
         undoing.revert(entry, by=by)
     notify(
@@ -91,13 +91,13 @@ def erase(request: Request, by: Actor) -> HttpResponse:
     """GET says what erasing would remove and what it cannot reach. POST does it."""
     by.require_editor()
     numbers = numbers_in(request.GET.getlist("number"))
-    memories = list(memories_of(by).filter(number__in=numbers, state=State.TRASHED).order_by("number"))
+    memories = list(Memory.objects.of(by).filter(number__in=numbers, state=State.TRASHED).order_by("number"))
     if not 0 < len(memories) <= MOST_ERASED:
         raise Invalid(_("Select 1 to %(limit)d memories in the trash.") % {"limit": MOST_ERASED})
     if request.method != "POST":
-        plans = [erasing.plan(memory, by=by) for memory in memories]
-        turns = reduce(or_, (plan.source_turns for plan in plans)).count()
-        context = {"memories": memories, "turns": turns, "out_of_reach": plans[0].out_of_reach}
+        turns = reduce(or_, (erasing.source_turns(memory, by=by) for memory in memories)).count()
+        out_of_reach = erasing.out_of_reach(memories, by=by)
+        context = {"memories": memories, "turns": turns, "out_of_reach": out_of_reach}
         return render(request, "memories/erase.html", context)
     # Newest first, since erasing a memory takes the later proposals to edit it along.
     for memory in reversed(memories):

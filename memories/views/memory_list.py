@@ -1,5 +1,6 @@
 """The list of memories, and the tidy-up view of near-duplicates."""
 
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -10,8 +11,8 @@ from memories.actors import Actor
 from memories.history import writing
 from memories.models import Memory
 from memories.views.base import Request, changed, cleaned, notify, profile_page
-from memories.views.forms import FilterForm
-from memories.views.lookups import memories_of, memory_or_404
+from memories.views.filters import FilterForm
+from memories.views.lookups import found_memory
 from memories.views.paging import count_of, page_of
 
 PAGE_SIZE = 30
@@ -23,7 +24,7 @@ TABS = [("state", "trashed", "trash"), ("used", "never", "unused"), ("expiry", "
 @profile_page
 def listing(request: Request, by: Actor) -> HttpResponse:
     filters = FilterForm(request.GET, by=by)
-    matching = filters.matching(memories_of(by).without_amendments())
+    matching = filters.matching()
     page = page_of(request, matching.select_related("workspace").order_by("-number"), PAGE_SIZE)
     given = cleaned(filters)
     is_whole = not (page.next or page.previous)
@@ -50,7 +51,7 @@ def duplicates(request: Request, by: Actor) -> HttpResponse:
 @require_POST
 def merge(request: Request, by: Actor, number: int, into: int) -> HttpResponse:
     with writing(by) as change:
-        actions.merge(memory_or_404(by, number), into=memory_or_404(by, into), by=by)
+        actions.merge(found_memory(by, number), into=found_memory(by, into), by=by)
     message = _("Merged #%(number)d into #%(into)d.") % {"number": number, "into": into}
     notify(request, message, undo=[change.revision])
     return changed(request)
@@ -63,5 +64,5 @@ def _related(by: Actor, filters: FilterForm, found: list[Memory]) -> list[Memory
         return []
     ranked = search.ranked_numbers(by.profile, by.user, query, limit=PAGE_SIZE + RELATED)
     numbers = set(ranked) - {memory.number for memory in found}
-    rows = filters.narrow(memories_of(by).without_amendments()).filter(number__in=numbers)
+    rows = filters.among(Q(number__in=numbers))
     return sorted(rows.select_related("workspace"), key=lambda memory: ranked.index(memory.number))[:RELATED]

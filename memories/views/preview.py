@@ -12,8 +12,7 @@ from memories.conversations import Context
 from memories.places import Place
 from memories.text import storable
 from memories.views.base import Request, numbers_in, profile_page
-from memories.views.forms import workspace_choices
-from memories.views.lookups import chosen_workspace
+from memories.views.lookups import chosen_workspace, workspace_choices
 from memories.views.reasons import reasons
 
 MOST_NAMED = 20

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from memories import traces
 from memories.actors import Actor
 from memories.models import Memory
-from memories.views.lookups import memories_of
 
 
 class Reasons(NamedTuple):
@@ -15,5 +14,5 @@ class Reasons(NamedTuple):
 def reasons(trace: traces.Trace, by: Actor, first: Collection[int] = ()) -> Reasons:
     """A trace in sentences, each with the memory that it is about."""
     rows = sorted(traces.reasons(trace), key=lambda row: (row.number not in first, not row.picked))
-    memories = {m.number: m for m in memories_of(by).filter(number__in=[row.number for row in rows])}
+    memories = {m.number: m for m in Memory.objects.of(by).filter(number__in=[row.number for row in rows])}
     return Reasons(traces.overview(trace), [(row, memories.get(row.number)) for row in rows])

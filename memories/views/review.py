@@ -18,8 +18,8 @@ from memories.models.memory import MemoryQuerySet
 from memories.scope import Scope
 from memories.views import bulk
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
-from memories.views.forms import MemoryForm, workspace_choices
-from memories.views.lookups import chosen_workspace, memories_of, memory_or_404, own_quotes, selected
+from memories.views.forms import MemoryForm
+from memories.views.lookups import chosen_workspace, found_memory, own_quotes, selected, workspace_choices
 from memories.views.memory import describe_save
 
 PAGE_SIZE = 10
@@ -31,7 +31,7 @@ KINDS = (Kind.PROJECT, Kind.GENERAL, Kind.GLOBAL, Kind.PERSONA)
 def queue(request: Request, by: Actor) -> HttpResponse:
     """Oldest first. With `after`, only the cards that follow, so that nothing on the page is disturbed."""
     after = max([0, *numbers_in(request.GET.getlist("after"))])
-    context = _cards(by, memories_of(by).pending().filter(number__gt=after))
+    context = _cards(by, Memory.objects.of(by).pending().filter(number__gt=after))
     cards = context["cards"]
     context["rest"] = {"after": cards[-1].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
     if request.htmx and "after" in request.GET:
@@ -42,11 +42,11 @@ def queue(request: Request, by: Actor) -> HttpResponse:
 @profile_page
 @require_POST
 def decide(request: Request, by: Actor, number: int) -> HttpResponse:
-    proposal = memory_or_404(by, number)
+    proposal = found_memory(by, number)
     try:
         _decide(request, by, [proposal])
     except Conflict as conflict:
-        if memories_of(by).pending().contains(proposal):
+        if Memory.objects.of(by).pending().contains(proposal):
             raise
         # Someone else was first. The card goes all the same.
         notify(request, conflict.message)
@@ -56,14 +56,14 @@ def decide(request: Request, by: Actor, number: int) -> HttpResponse:
 @profile_page
 @require_POST
 def decide_many(request: Request, by: Actor) -> HttpResponse:
-    _decide(request, by, selected(request, by, memories_of(by).pending()))
+    _decide(request, by, selected(request, by, Memory.objects.of(by).pending()))
     return changed(request)
 
 
 @profile_page
 @require_POST
 def rescope(request: Request, by: Actor, number: int) -> HttpResponse:
-    proposal, kind = memory_or_404(by, number), request.POST.get("kind", "")
+    proposal, kind = found_memory(by, number), request.POST.get("kind", "")
     workspace = chosen_workspace(by, request.POST.get("workspace", "")) if kind == Kind.PROJECT else None
     _save(request, by, proposal, {"kind": kind, "workspace": workspace})
     return _card(request, by, proposal)
@@ -72,7 +72,7 @@ def rescope(request: Request, by: Actor, number: int) -> HttpResponse:
 @profile_page
 def edit(request: Request, by: Actor, number: int) -> HttpResponse:
     by.require_editor()
-    proposal = memory_or_404(by, number)
+    proposal = found_memory(by, number)
     if request.method != "POST":
         context = {"form": MemoryForm(by=by, memory=proposal), "proposal": proposal}
         return render(request, "memories/form.html", context)
@@ -87,7 +87,7 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
 @profile_page
 def similar(request: Request, by: Actor, number: int) -> HttpResponse:
     """A card asks for these when it scrolls into view."""
-    proposal = memory_or_404(by, number)
+    proposal = found_memory(by, number)
     scope = Scope(by.profile, by.user, proposal.workspace_id, proposal.conversation_id)
     shown = [proposal.number, *([proposal.target.number] if proposal.target else [])]
     return render(
@@ -118,7 +118,8 @@ def _card(request: Request, by: Actor, proposal: Memory) -> HttpResponse:
     """The card as it is now, which is nothing once the proposal is decided."""
     if not request.htmx:
         return go(request, page_url(by, "review"))
-    return render(request, "review/cards.html", _cards(by, memories_of(by).pending().filter(pk=proposal.pk)))
+    waiting = Memory.objects.of(by).pending().filter(pk=proposal.pk)
+    return render(request, "review/cards.html", _cards(by, waiting))
 
 
 def _cards(by: Actor, proposals: MemoryQuerySet) -> dict[str, Any]:

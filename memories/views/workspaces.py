@@ -11,8 +11,7 @@ from memories.models import Memory
 from memories.models.memory import IN_USE
 from memories.text import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
-from memories.views.forms import workspace_choices
-from memories.views.lookups import chosen_workspace, found
+from memories.views.lookups import chosen_workspace, found, workspace_choices
 from memories.views.paging import count_of, page_of
 
 PAGE_SIZE = 30

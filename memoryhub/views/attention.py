@@ -16,7 +16,7 @@ from memories.review import count_waiting
 from memories.text import byte_size
 from memories.views.base import page_url
 from memoryhub.serving import health
-from refine import automatic, errors
+from refine import errors, stalls
 
 NEARLY_FULL = 0.8
 RECENT = timedelta(days=3)
@@ -43,7 +43,7 @@ def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[
 def _background_work(by: Actor) -> Iterator[Item]:
     if not health.worker().running:
         yield Item(_("The background worker is not responding, so jobs wait. Run “memoryhub restart”."))
-    if stall := automatic.stall(by):
+    if stall := stalls.find(by):
         text = _("Distillation is held up. %(reason)s") % {"reason": stall.message}
         yield Item(text, _("Review"), page_url(by, "review"))
     # A failure stops mattering once the same task has run again.

@@ -10,11 +10,10 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from memories import embedding, profiles, section
 from memories.actors import Actor
-from memories.models import Token
+from memories.models import Memory, Token
 from memories.models.memory import IN_USE
 from memories.scope import Scope
 from memories.views.base import Request, go, page_url, profile_page
-from memories.views.lookups import memories_of
 from memoryhub.serving import health
 from memoryhub.views import attention, charts
 
@@ -42,7 +41,7 @@ def overview(request: Request, by: Actor) -> HttpResponse:
         "steps": steps,
         "is_new": not (steps.connected or steps.has_rule or profile.last_number),
         "last_call": last_call,
-        "in_use": memories_of(by).filter(state__in=IN_USE).count(),
+        "in_use": Memory.objects.of(by).filter(state__in=IN_USE).count(),
         "spent": spent,
         "attention": list(attention.items(by, prompt, semantic, spent)),
         "costs": charts.costs(prompt),
@@ -75,7 +74,7 @@ def _last_call(by: Actor) -> datetime | None:
 
 
 def _steps(by: Actor, last_call: datetime | None) -> Steps:
-    always_on = memories_of(by).injectable().filter(always_on=True)
+    always_on = Memory.objects.of(by).injectable().filter(always_on=True)
     return Steps(
         connected=last_call is not None,
         has_rule=by.profile.persona_files.written().exists() or always_on.exists(),

@@ -1,4 +1,4 @@
-"""A profile's settings and its model routes. Members may read the settings; owners change them."""
+"""A profile's settings. Members may read them; owners change them."""
 
 from copy import copy
 from typing import Any, NamedTuple
@@ -8,16 +8,12 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django.views.decorators.http import require_POST
 
 from memories import profiles
 from memories.actors import Actor
 from memories.errors import Invalid
 from memories.models import Profile
-from memories.views.base import Request, changed, cleaned, go, notify, profile_page
-from refine import llm, routes
-from refine.errors import ModelError
-from refine.models import Purpose, Route
+from memories.views.base import Request, changed, cleaned, notify, profile_page
 
 
 class Group(NamedTuple):
@@ -58,34 +54,3 @@ def settings(request: Request, by: Actor) -> HttpResponse:
     profiles.configure(by=by, **cleaned(group.form(request.POST, instance=copy(by.profile))))
     notify(request, _("Saved."))
     return changed(request)
-
-
-@profile_page
-def model(request: Request, by: Actor) -> HttpResponse:
-    if request.method == "POST":
-        values = {name: request.POST.get(name, "") for name in ("url", "provider", "model", "key")}
-        routes.save(by=by, purpose=_purpose(request), **({} if "remove" in request.POST else values))
-        notify(request, _("Saved."))
-        return go(request, request.path)
-    stored = {route.purpose: route for route in by.profile.routes.visible_to(by.user)}
-    rows = [(stored.get(name) or Route(purpose=name), routes.describe(by, name)) for name in Purpose]
-    return render(request, "settings/model.html", {"routes": rows})
-
-
-@profile_page
-@require_POST
-def try_model(request: Request, by: Actor) -> HttpResponse:
-    by.require_editor()
-    try:
-        context: dict[str, Any] = {"reply": llm.try_route(by, _purpose(request))}
-    except ModelError as error:
-        context = {"failure": error.message}
-    return render(request, "settings/tried.html", context)
-
-
-def _purpose(request: Request) -> str:
-    if (purpose := request.POST.get("purpose", "")) not in Purpose.values:
-        raise Invalid(
-            _("Choose one of: %(values)s.") % {"values": ", ".join(Purpose.values)}, field="purpose"
-        )
-    return purpose

@@ -7,8 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.files.base import ContentFile, File
 from django.http import FileResponse, Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
-from django.urls import path
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
@@ -19,6 +18,7 @@ from memories.errors import Invalid
 from memories.models import Job
 from memories.text import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
+from memories.views.lookups import found
 from memoryhub.transfer import background, sizes, uploads
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.readers.values import as_typed
@@ -48,7 +48,7 @@ def upload(request: Request, by: Actor) -> HttpResponse:
 
 @profile_page
 @require_POST
-def look(request: Request, by: Actor) -> HttpResponse:
+def find(request: Request, by: Actor) -> HttpResponse:
     # Explorer's "Copy as path" adds the quotes.
     typed = storable(request.POST.get("path", "")).strip().strip('"')
     return _show(request, by, background.preview_path(typed, by=by))
@@ -57,7 +57,7 @@ def look(request: Request, by: Actor) -> HttpResponse:
 @profile_page
 @require_GET
 def outcome(request: Request, by: Actor, pk: int) -> HttpResponse:
-    job = get_object_or_404(background.imports_of(by), pk=pk)
+    job = found(background.imports_of(by), pk=pk)
     report = background.report_of(job)
     context = {
         "job": job,
@@ -65,27 +65,27 @@ def outcome(request: Request, by: Actor, pk: int) -> HttpResponse:
         "awaits_confirmation": background.awaits_confirmation(job),
         "merges": _merges(report, by) if report else [],
     }
-    return render(request, "transfer/_outcome.html" if request.htmx else "transfer/import.html", context)
+    return render(request, "transfer/outcome.html" if request.htmx else "transfer/import.html", context)
 
 
 @profile_page
 @require_POST
 def confirm(request: Request, by: Actor, pk: int) -> HttpResponse:
-    preview = get_object_or_404(background.imports_of(by), pk=pk)
+    preview = found(background.imports_of(by), pk=pk)
     return _show(request, by, background.confirm(preview, by=by))
 
 
 @profile_page
 @require_POST
 def discard(request: Request, by: Actor, pk: int) -> HttpResponse:
-    background.discard(get_object_or_404(background.imports_of(by), pk=pk, arguments__dry_run=True), by=by)
+    background.discard(found(background.imports_of(by), pk=pk, arguments__dry_run=True), by=by)
     return go(request, page_url(by, "transfer"))
 
 
 @profile_page
 @require_POST
 def merge(request: Request, by: Actor, pk: int) -> HttpResponse:
-    job = get_object_or_404(background.imports_of(by), pk=pk)
+    job = found(background.imports_of(by), pk=pk)
     based_on = next(iter(numbers_in(request.POST.getlist("revision"))), 0)
     persona.save(request.POST.get("name", ""), request.POST.get("text", ""), by=by, based_on=based_on)
     notify(request, _("The merged text is saved."))
@@ -118,15 +118,3 @@ def _merges(report: Report, by: Actor) -> list[dict[str, Any]]:
         for conflict in report.conflicts
         if conflict.text.strip() not in (file := files[conflict.name]).text
     ]
-
-
-urlpatterns = [
-    path("transfer/", page, name="transfer"),
-    path("transfer/upload/", upload, name="upload-import"),
-    path("transfer/look/", look, name="find-import"),
-    path("transfer/<int:pk>/", outcome, name="import"),
-    path("transfer/<int:pk>/confirm/", confirm, name="confirm-import"),
-    path("transfer/<int:pk>/discard/", discard, name="discard-import"),
-    path("transfer/<int:pk>/merge/", merge, name="merge-import"),
-    path("transfer/export/<str:form>/", export, name="export"),
-]

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 from django.contrib.staticfiles import finders
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memories import actions, diffing, embedding, profiles, review
 from memories.models import Job, Memory, Profile, Recall, State, Token, Turn
+from memories.views import bulk, lookups
 from memoryhub.views.settings import GROUPS
 from refine.spending import midnight
 from tests.benchmarks.pages_data import grow
@@ -91,6 +92,42 @@ def test_a_bulk_action_reaches_every_match_and_says_what_it_refused(web, remembe
     answer = web.post(f"{HOME}memories/act/?q=Fact", {"action": "pin", "everything": 36}, headers=HTMX).text
     assert "34 of 35" in answer and "Only a project memory" in answer
     assert Memory.objects.filter(pinned=True).count() == 34
+
+
+def test_repeating_a_bulk_action_goes_on_where_it_stopped(web, remember, monkeypatch):
+    for module in (bulk, lookups):
+        monkeypatch.setattr(module, "MOST_COUNTED", 2)
+    for number in range(3):
+        remember(f"Fact {number}")
+    for _time in range(2):
+        web.post(f"{HOME}memories/act/", {"action": "hide", "everything": 3})
+    assert listed(web, sensitive="no") == []
+
+
+def test_a_replaced_memory_s_page_leads_to_those_before_and_after_it(web, me, remember, propose):
+    memory = remember("We use Python 3.10")
+    for version in ("3.11", "3.13"):
+        memory = review.approve(propose(f"We use Python {version}", replaces=memory), by=me)
+    links = re.findall(r"(Follows|Followed by)</dt><dd><a[^>]*>#(\d)", web.get(f"{HOME}memories/2/").text)
+    assert links == [("Follows", "1"), ("Followed by", "3")]
+
+
+def test_near_duplicates_stay_within_the_profile(web, remember, other_profile):
+    text = "Deploy the shop with make ship on port"
+    remember(f"{text} 8010"), remember(f"{text} 8020"), remember(f"{text} 9999", by=other_profile)
+    html = web.get(f"{HOME}memories/duplicates/?compare").text
+    assert "8020" in html and ">9999<" not in html and html.count("Keep #") == 2
+
+
+def test_a_database_that_takes_no_write_is_named_as_the_cause(web, monkeypatch):
+    def fail(*arguments, **options):
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr(actions, "remember", fail)
+    answer = web.post(
+        f"{HOME}memories/new/", {"text": "A", "kind": "general", "priority": "low"}, headers=HTMX
+    )
+    assert answer.status_code == 503 and "disk is full" in answer.json()["message"]
 
 
 def test_an_edit_leaves_alone_what_someone_else_changed_meanwhile(web, me, remember):
