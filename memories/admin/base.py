@@ -35,6 +35,8 @@ BY_PROFILE = ("profile", VisibleFilter)
 class MemberAdmin(admin.ModelAdmin[Any]):
     """Shows what the model's `visible_to` allows, and changes nothing."""
 
+    # Drawing the rows is most of what a list costs.
+    list_per_page = 50
     # Both would count every row again.
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER

@@ -79,7 +79,10 @@ class RecallAdmin(MemberAdmin):
     list_display = ("at", "message", "size", "by_tool", "conversation", "profile")
     fields = (*list_display, "memories", "trace")
     list_filter = (BY_PROFILE, "by_tool")
+    list_select_related = ("conversation", "profile")
     search_fields = ("message",)
+    # The order of an index.
+    ordering = ("-profile_id", "-at")
 
 
 @admin.register(Dismissal)
