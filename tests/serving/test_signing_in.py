@@ -11,7 +11,7 @@ from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
-from memories.models import User
+from memories.models import Profile, User
 from memoryhub import logs
 from memoryhub.accounts import links
 
@@ -63,6 +63,16 @@ def test_a_link_leads_only_to_the_hubs_own_pages(client, me, page, reached):
 def test_a_token_does_not_sign_in(client, agent):
     assert client.get(f"/sign-in/{agent.token}/").status_code == 403
     assert client.get("/p/default/", headers={"Authorization": f"Bearer {agent.token}"}).status_code == 302
+
+
+def test_another_site_cannot_act_for_someone_who_is_signed_in(me):
+    strict = Client(enforce_csrf_checks=True)
+    strict.get(links.issue(me.user, ""), follow=True)
+    form = {"csrfmiddlewaretoken": strict.cookies[settings.CSRF_COOKIE_NAME].value}
+    answer = strict.post("/p/default/switch/", form, headers={"Origin": "https://other.example"})
+    assert answer.status_code == 403 and "Access-Control-Allow-Origin" not in answer
+    assert Profile.objects.get().enabled
+    assert strict.post("/p/default/switch/", form, headers={"Origin": "http://testserver"}).status_code == 302
 
 
 def test_there_is_no_default_password(client, me):

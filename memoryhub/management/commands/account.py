@@ -13,6 +13,7 @@ from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.models import Role
 from memoryhub.accounts.people import save_account
+from memoryhub.dsh import asking
 
 
 class Command(ProfileCommand):
@@ -45,7 +46,7 @@ class Command(ProfileCommand):
             self.stdout.write(f"Password: {password}")
 
     def ask(self) -> str | None:
-        if not sys.stdin.isatty() or not (password := getpass("Password (empty to make one up): ")):
+        if not asking.can_ask() or not (password := getpass("Password (empty to make one up): ")):
             return None
         if getpass("Again: ") != password:
             raise CommandError("The two passwords differ. Nothing was changed.")

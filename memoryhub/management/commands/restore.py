@@ -1,4 +1,3 @@
-import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -6,6 +5,7 @@ from typing import Any
 from django.core.management import CommandError
 
 from memoryhub.backups import restoring, store
+from memoryhub.dsh import asking
 from memoryhub.serving import running
 from memoryhub.serving.commands import HubCommand
 
@@ -36,7 +36,7 @@ class Command(HubCommand):
         self.stdout.write(f"Restored {file}. `memoryhub open` starts the hub and signs you in.")
 
     def confirm(self, question: str) -> None:
-        if not sys.stdin.isatty():
+        if not asking.can_ask():
             raise CommandError("Restoring replaces the database. With no terminal to ask in, add --noinput.")
         if input(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
             raise CommandError("Nothing was changed.")
