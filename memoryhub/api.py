@@ -24,7 +24,7 @@ from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors,
 from memories.errors import Invalid, Refusal
 from memoryhub import tools
 from refine import api as relay_api
-from refine import automatic
+from refine import stalls
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ def status(request: TokenRequest) -> Any:
         "unindexed": meaning.unindexed,
         "pending": review.count_waiting(by),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
-        "stalled": stall._asdict() if (stall := automatic.stall(by)) else None,
+        "stalled": stall._asdict() if (stall := stalls.find(by)) else None,
     }
 
 

@@ -21,13 +21,13 @@ from django.conf import settings  # noqa: E402
 from django.core.management import call_command  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from memories import capture, conversations, jobs, profiles, rules  # noqa: E402
+from memories import capture, conversations, jobs, profiles  # noqa: E402
 from memories.actors import Actor  # noqa: E402
 from memories.history import writing  # noqa: E402
 from memories.models import Memory, Turn  # noqa: E402
 from memories.places import Place  # noqa: E402
 from memories.validation import prepare  # noqa: E402
-from refine import automatic, distill  # noqa: E402
+from refine import distill, stalls  # noqa: E402
 from refine.distill import batches  # noqa: E402
 from tests.support import distillation  # noqa: E402
 from tests.support.agent import Agent  # noqa: E402
@@ -43,12 +43,11 @@ def quality(model, prompts):
         cases = distillation.load(name)["conversations"]
         finds = {"with facts": 0, "barren": 0}
         for case in cases:
-            said = [
-                message["text"] for turn in case["turns"] for message in turn if message["role"] == "user"
-            ]
-            finds["with facts" if case["planted"] else "barren"] += sum(
-                len(list(rules.find(s))) for s in said
-            )
+            user = profiles.local_user()
+            by = Actor.of(user, profiles.create(f"rules-{name}-{case['id']}", owner=user))
+            for number, said in enumerate(case["turns"]):
+                capture.record(conversations.find(Place(case["id"]), by=by), capture.Exchange(number, said))
+            finds["with facts" if case["planted"] else "barren"] += by.profile.memories.pending().count()
         print(name, "rule finds in conversations", finds)
     if prompts:
         asked = {distillation.key_of(request): request["messages"] for request in model.requests}
@@ -76,7 +75,7 @@ def speed(model, size):
         "idle poll": timed(lambda: agent.call("post", "/relay/poll", provider="p", model="m"), 200),
         "estimate": timed(lambda: distill.estimate(by), 10),
         "pick a batch": timed(lambda: batches.first(batches.waiting(by), by), 10),
-        "stall": timed(lambda: automatic.stall(by), 10),
+        "stall": timed(lambda: stalls.find(by), 10),
     }
     by.profile.turns.update(distilled_at=by.profile.created_at)
     quotes = [turn[0]["text"] for turn in turns[:5]]
