@@ -10,6 +10,8 @@ from typing import Any, Self
 
 from django.contrib.sessions.models import Session
 from django.db import connection, transaction
+from django.db.models import Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
 from memories import erasing
@@ -93,15 +95,18 @@ def _carry_sequences(later: Later) -> None:
 
 def _carry_users(later: Later) -> dict[int, User]:
     """By their later ids. Whoever has since been deleted stays locked out."""
-    before = list(User.objects.all())
+    # A name can change, and pass to someone else. The moment of joining cannot.
+    by_joining = {user.date_joined: user for user in User.objects.all()}
+    matched = {row["id"]: by_joining.pop(_time(row["date_joined"]), None) for row in later.users}
+    by_name = {user.username: user for user in by_joining.values()}
     User.objects.update(is_active=False)
+    # Frees the names for those who have them now. No real name has a space.
+    taken = User.objects.filter(username__in=[row["username"] for row in later.users])
+    taken.update(username=Concat(Value(" "), "username"))
     users = {}
     for row in later.users:
-        joined = _time(row["date_joined"])
-        # A name can change, and the admin's form rounds the date.
-        same = [user for user in before if user.username == row["username"]]
-        same += [user for user in before if user.date_joined == joined]
-        user = same[0] if same else User(date_joined=joined)
+        user = matched[row["id"]] or by_name.get(row["username"]) or User()
+        user.date_joined = _time(row["date_joined"])
         for name in ACCOUNT_FIELDS:
             setattr(user, name, row[name])
         user.save()
@@ -138,18 +143,19 @@ def _carry_removed_turns(profile: Profile, rows: list[Row], users: dict[int, Use
 
 
 def _carry_erasures(profile: Profile, rows: list[Row]) -> int:
-    known = set(profile.tombstones.values_list("number", flat=True))
+    # The tombstones that came with another profile's export all have the number 0, and their keys differ.
+    known = set(profile.tombstones.values_list("number", "import_key"))
     erased = 0
-    for row in (row for row in rows if row["number"] not in known):
+    for row in (row for row in rows if (row["number"], row["import_key"]) not in known):
         if memory := profile.memories.filter(number=row["number"]).first():
             _erase(memory)
             erased += 1
         with locked(profile) as revision:
             tombstone, _ = profile.tombstones.get_or_create(
-                number=row["number"], defaults={"revision": revision}
+                number=row["number"], import_key=row["import_key"], defaults={"revision": revision}
             )
             tombstone.fingerprints = sorted({*tombstone.fingerprints, *json.loads(row["fingerprints"])})
-            tombstone.import_key, tombstone.erased_at = row["import_key"], _time(row["erased_at"])
+            tombstone.erased_at = _time(row["erased_at"])
             tombstone.save()
     return erased
 
@@ -157,7 +163,7 @@ def _carry_erasures(profile: Profile, rows: list[Row]) -> int:
 def _erase(memory: Memory) -> None:
     # Who erased it is not recorded, so nobody's turns may propose it again.
     for user in User.objects.all():
-        turns = erasing.plan(memory, by=Actor(user, memory.profile, Role.OWNER)).source_turns
+        turns = erasing.source_turns(memory, by=Actor(user, memory.profile, Role.OWNER))
         turns.waiting().update(distilled_at=timezone.now())
     Memory.objects.filter(pk=memory.pk).update(state=State.TRASHED)
     erasing.erase(memory, by=Actor(memory.owner or User.objects.earliest("pk"), memory.profile, Role.OWNER))

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import sqlite3
@@ -107,6 +108,30 @@ class TestRestoring:
         assert statuses == [401, 401, 200]
         assert home.call("post", "/memories", text="The next one")["number"] == 4
         assert "already running" in home.refusal("restore", backup, "--noinput")
+
+    def test_a_name_that_passed_to_someone_else_takes_no_private_memory_along(self, home):
+        home.python(f"""{AS_ME}
+for name in ("ann", "bo"):
+    profiles.set_member(User.objects.create_user(name).username, "editor", by=me)
+    member = Actor.of(User.objects.get(username=name), me.profile)
+    actions.remember(f"Once {{name}}", by=member, kind="persona")
+""")
+        backup = home.run("backup")
+        query(home.database, "UPDATE memories_user SET username = 'cy' WHERE username = 'bo'")
+        query(home.database, "UPDATE memories_user SET username = 'bo' WHERE username = 'ann'")
+        home.run("restore", backup, "--noinput")
+        owners = "SELECT text, username FROM memories_memory JOIN memories_user u ON u.id = owner_id"
+        assert sorted(query(home.database, owners)) == [("Once ann", "bo"), ("Once bo", "cy")]
+
+    def test_erasures_that_came_with_an_import_carry_over(self, home, tmp_path):
+        home.run("remember", "Deploy with make ship")
+        backup = home.run("backup")
+        stone = {"fingerprints": [], "erased_at": "2027-01-01T00:00Z"}
+        erased = [stone | {"number": 1, "key": "a"}, stone | {"number": 2, "key": "b"}]
+        (tmp_path / "other.json").write_text(json.dumps({"format": "memoryhub", "erased": erased}))
+        home.run("import", tmp_path / "other.json")
+        home.run("restore", backup, "--noinput")
+        assert sorted(query(home.database, "SELECT import_key FROM memories_tombstone")) == [("a",), ("b",)]
 
     def test_with_the_database_gone_a_newer_backup_says_what_was_erased(self, home):
         backup = home.python(AS_ME + BEFORE).splitlines()[1]
