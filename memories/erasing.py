@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Case, Exists, OuterRef, Q, When
 from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -77,10 +77,9 @@ def wipe_freed_space() -> None:
 
 
 def containing(field: str, texts: Collection[str]) -> Q:
-    found = Q(pk__in=[])
-    for start in {text[:SOUGHT_CHARS] for text in texts if len(text) >= SHORTEST_SOUGHT}:
-        found |= Q(**{f"{field}__contains": start})
-    return found
+    starts = {text[:SOUGHT_CHARS] for text in texts if len(text) >= SHORTEST_SOUGHT}
+    # SQLite refuses a chain of some hundred ORs, and a status note can have had that many wordings.
+    return Q(Case(*(When(Q(**{f"{field}__contains": start}), True) for start in starts), default=False))
 
 
 def _texts(memory: Memory) -> set[str]:

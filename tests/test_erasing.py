@@ -86,6 +86,15 @@ def test_a_proposal_that_was_absorbed_goes_too(me):
     assert "Zanzibar" not in everything_stored()
 
 
+@pytest.mark.parametrize("wordings", [["Tabs"], [f"Release {number} is out" for number in range(600)]])
+def test_a_memory_with_a_short_text_or_very_many_wordings_can_be_erased(me, wordings):
+    memory = actions.remember(wordings[0], by=me).memory
+    for text in wordings:
+        actions.edit(memory, by=me, text=text)
+    erasing.erase(actions.forget(memory, by=me).memory, by=me, with_turns=True)
+    assert len(Tombstone.objects.get().fingerprints) == len(wordings)
+
+
 def test_copies_that_people_made_are_named_and_kept(me, member):
     memory = actions.remember(FIRST, by=me).memory
     actions.remember(f"{FIRST}, says Mira", by=me)
