@@ -199,7 +199,10 @@ class Stats(Tool):
         if not context.enabled:
             return "Memory is switched off."
         counts = (
-            Memory.objects.within(context.scope).values_list("kind").annotate(Count("pk")).order_by("kind")
+            Memory.objects.within(context.scope)
+            .values_list("kind")
+            .annotate(count=Count("*"))
+            .order_by("kind")
         )
         workspace = framing.contained(context.workspace.name) if context.workspace else "none yet"
         return (

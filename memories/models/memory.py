@@ -187,7 +187,21 @@ class Memory(models.Model):
             models.Index(
                 fields=["profile", "number"], condition=Q(expires_at__isnull=False), name="memory_expiring"
             ),
-            models.Index(fields=["profile", "kind", "number"], name="memory_by_kind"),
+            # With all that `within` reads, so that counting by kind never leaves the index.
+            models.Index(
+                fields=[
+                    "profile",
+                    "kind",
+                    "number",
+                    "state",
+                    "sensitive",
+                    "expires_at",
+                    "workspace",
+                    "conversation",
+                    "owner",
+                ],
+                name="memory_by_kind",
+            ),
             models.Index(fields=["workspace", "state"], name="memory_by_workspace"),
         ]
         verbose_name = _("memory")
