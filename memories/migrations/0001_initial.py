@@ -519,6 +519,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='memory',
+            index=models.Index(condition=models.Q(('owner__isnull', False)), fields=['owner'], name='memory_private'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
             index=models.Index(fields=['workspace', 'state'], name='memory_by_workspace'),
         ),
         migrations.AddConstraint(
