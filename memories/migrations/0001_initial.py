@@ -515,7 +515,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='memory',
-            index=models.Index(fields=['profile', 'kind', 'number', 'state', 'sensitive', 'expires_at', 'workspace', 'conversation', 'owner'], name='memory_by_kind'),
+            index=models.Index(fields=['profile', 'kind', 'number'], name='memory_by_kind'),
+        ),
+        migrations.AddIndex(
+            model_name='memory',
+            index=models.Index(fields=['profile', 'kind', 'state', 'sensitive', 'expires_at', 'workspace', 'conversation', 'owner'], name='memory_by_reach'),
         ),
         migrations.AddIndex(
             model_name='memory',
