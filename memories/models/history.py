@@ -13,7 +13,9 @@ from memories.models.profile import Profile, User
 
 class RevisionQuerySet(SharedQuerySet["Revision"]):
     def visible_to(self, user: User) -> Self:
-        return super().visible_to(user).open_to(user).filter(Q(memory__owner=None) | Q(memory__owner=user))
+        # A join would read every memory in order to count.
+        hidden = Memory.objects.filter(owner__isnull=False).exclude(owner=user)
+        return super().visible_to(user).open_to(user).exclude(memory__in=hidden)
 
     def open_to(self, user: User) -> Self:
         """For the history of a memory that the user may see."""

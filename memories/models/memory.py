@@ -134,7 +134,7 @@ class Memory(models.Model):
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
 
     source = models.CharField(_("source"), max_length=10, choices=Source, default=Source.USER)
-    # Set while the memory is private to one member. Nearly always null, so an index would mislead SQLite.
+    # Set while the memory is private to one member. Nearly always null, so a full index would mislead SQLite.
     owner = models.ForeignKey(
         User, models.CASCADE, "+", null=True, blank=True, db_index=False, verbose_name=_("owner")
     )
@@ -187,12 +187,12 @@ class Memory(models.Model):
             models.Index(
                 fields=["profile", "number"], condition=Q(expires_at__isnull=False), name="memory_expiring"
             ),
-            # With all that `within` reads, so that counting by kind never leaves the index.
+            models.Index(fields=["profile", "kind", "number"], name="memory_by_kind"),
+            # All that `within` reads, for counting. With the number too, SQLite would scan it for look-ups.
             models.Index(
                 fields=[
                     "profile",
                     "kind",
-                    "number",
                     "state",
                     "sensitive",
                     "expires_at",
@@ -200,8 +200,9 @@ class Memory(models.Model):
                     "conversation",
                     "owner",
                 ],
-                name="memory_by_kind",
+                name="memory_by_reach",
             ),
+            models.Index(fields=["owner"], condition=Q(owner__isnull=False), name="memory_private"),
             models.Index(fields=["workspace", "state"], name="memory_by_workspace"),
         ]
         verbose_name = _("memory")
