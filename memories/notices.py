@@ -107,8 +107,7 @@ def _changed_memories(
 
 
 def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, local: bool) -> None:
-    usable = memory.in_use and not memory.expired and not memory.sensitive
-    usable &= memory.owner_id in (None, scope.user.pk)
+    usable = memory.in_effect and not memory.sensitive and memory.owner_id in (None, scope.user.pk)
     here = _is_here(memory, scope)
     # One from elsewhere may have been asked for by name. A `local` one was told as this workspace's.
     if usable and (here or not local):
