@@ -197,3 +197,10 @@ def test_every_page_fits_a_phone_and_names_its_controls(page_for, examples):
         assert page.evaluate(unnamed) == [], path
         page.evaluate("scrollTo(0, document.body.scrollHeight)")
         expect(page.locator("#queue-count")).to_be_in_viewport()
+
+
+def test_the_admin_lists_history_with_no_console_error(page, remember):
+    remember("Deploy with make ship")
+    page.goto("/admin/memories/revision/", wait_until="networkidle")
+    expect(page.locator("#result_list")).to_contain_text("#1")
+    assert page.errors == []
