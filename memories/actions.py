@@ -209,8 +209,11 @@ def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
     if not _may_revive(change.by, twin, new):
         return Saved(twin, Outcome.DECLINED)
     given = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
-    twin.source, twin.intent, twin.target = new.source, new.intent, new.target
-    twin.save(update_fields=["source", "intent", "target"])
+    # A proposal belongs to the turn that made it last, whose next turn may take it back.
+    origin = ["source", "intent", "target", *([] if new.in_use else ["conversation", "turn_number"])]
+    for name in origin:
+        setattr(twin, name, getattr(new, name))
+    twin.save(update_fields=origin)
     change.update(
         twin,
         Action.RESTORED if new.in_use else Action.PROPOSED,

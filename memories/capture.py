@@ -51,12 +51,11 @@ def record(context: Context, exchange: Exchange) -> bool:
     turn = _prepared(context, exchange)
     if not turn.messages:
         return False
-    finds = rules.finds_in(turn, context)
+    following = _heed_following([turn], context)
+    finds = [] if any(map(_takes_back, following)) else rules.finds_in(turn, context)
     logging = context.by.profile.capture
     off_the_record = _is_off_the_record(turn)
-    retracts = context.conversation and (
-        off_the_record or any(map(retractions.takes_back, turn.said_by_user))
-    )
+    retracts = context.conversation and (off_the_record or _takes_back(turn))
     if not (logging or finds or retracts):
         return False
     # One transaction, so that a turn whose finds were not stored is delivered again.
@@ -81,6 +80,7 @@ def record_many(context: Context, exchanges: Iterable[Exchange], *, dry_run: boo
     ]
     if dry_run or not turns:
         return turns
+    _heed_following(turns, context)
     times = [turn.at for turn in turns]
     if context.conversation is None:
         context = conversations.enter(context, started_at=min(times), active_at=max(times))
@@ -174,6 +174,22 @@ def _insert(turn: Turn) -> bool:
 
 def _is_off_the_record(turn: Turn) -> bool:
     return any(map(retractions.is_off_the_record, turn.said_by_user))
+
+
+def _takes_back(turn: Turn) -> bool:
+    return any(map(retractions.takes_back, turn.said_by_user))
+
+
+def _heed_following(turns: Sequence[Turn], context: Context) -> list[Turn]:
+    """For turns that come late: returns the stored ones that follow, and obeys any that is off the record."""
+    if context.conversation is None:
+        return []
+    by_number = {turn.number: turn for turn in turns}
+    later = context.conversation.turns.filter(number__range=(min(by_number) + 1, max(by_number) + 1))
+    following = [turn for turn in later if turn.number - 1 in by_number]
+    for turn in filter(_is_off_the_record, following):
+        by_number[turn.number - 1].distilled_at = timezone.now()
+    return following
 
 
 def _keep_from_distillation(turn: Turn) -> None:

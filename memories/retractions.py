@@ -24,11 +24,12 @@ _OFF_THE_RECORD = pattern(rf"""
           |把[这這][^，。\n]{{0,3}}[记記](?:住|下[来來]?)|[存写寫记記放加][进進到入][记記][忆憶][里裡]?)
         [了啊哦哈呀吧]?(?:[，。：！；,.:!]|\ (?![a-z])|$)
     |(?:[这這](?:[个個些条條句段件][话話事]?|事))(?:不[用要必需]|[别別])[记記][录錄](?!\w)""")
-_TAKEN_BACK = pattern(r"""
+# "Why did you forget what I said?" insists on it.
+_TAKEN_BACK = pattern(rf"""
     \b(?:scratch|strike)\ that\b|\bI\ take\ (?:that|it)\ back\b
-    |(?<!n['’o]t\ )(?<!dont\ )(?<!never\ )\b(?:forget|ignore|disregard)
-        \ (?:(?:that\ |what\ )?I\ (?:just\ )?said|that\ rule)
-    |[当當]我[没沒][说說]|(?:[那这這]|上一?)[句条條][话話]?(?:作[废廢]|不算|收回|撤回)
+    |{LEAD}(?:(?:actually|no|wait|sorry|never\ mind)\ )?(?:forget|ignore|disregard)
+        \ (?:(?:that\ |what\ )?I\ (?:just\ )?said|that\ rule(?!\ \w))
+    |[当當]我[没沒][说說](?![过過])|(?:[那这這]|上一?)[句条條][话話]?(?:作[废廢]|不算(?:了|[数數]|(?!\w))|收回|撤回)
     |收回(?:[刚剛]才|[那这這][句条條])""")
 
 

@@ -203,7 +203,15 @@ def test_a_rejected_find_does_not_return(talk, me):
 @pytest.mark.parametrize("log", [True, False])
 @pytest.mark.parametrize(
     "second_thought",
-    ["hm, forget I said that", "算了 当我没说", "刚才那句作废", "Don't remember that.", "别记这个"],
+    [
+        "hm, forget I said that",
+        "Actually ignore that rule.",
+        "算了 当我没说",
+        "那句不算",
+        "刚才那句作废",
+        "Don't remember that.",
+        "别记这个",
+    ],
 )
 def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, second_thought, log):
     configure(me, capture=log)
@@ -215,7 +223,16 @@ def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, sec
 
 
 @pytest.mark.parametrize(
-    "message", ["Don't forget what I said.", "Print it, don't save it.", "这个错误不用记录"]
+    "message",
+    [
+        "Don't forget what I said.",
+        "Why did you ignore what I said?",
+        "Ignore that rule in the tests folder",
+        "Print it, don't save it.",
+        "这个错误不用记录",
+        "这条不算错误",
+        "你是不是当我没说过",
+    ],
 )
 def test_other_words_take_nothing_back(talk, me, message):
     talk("From now on use tabs.")
@@ -235,6 +252,18 @@ def test_what_was_taken_back_can_be_said_again(talk, me):
     for message in ("From now on use tabs.", "Scratch that.", "From now on use tabs."):
         talk(message)
     assert [card.number for card in queue(me)] == [1]
+    talk("Scratch that.")
+    assert not queue(me)
+
+
+@pytest.mark.parametrize(
+    ("second_thought", "waiting"), [("Scratch that.", 2), ("That was off the record.", 0)]
+)
+def test_a_second_thought_counts_even_if_it_arrives_first(talk, me, second_thought, waiting):
+    talk(second_thought, turn=2)
+    talk("From now on use tabs.", turn=1)
+    assert not queue(me)
+    assert me.profile.turns.waiting().count() == waiting
 
 
 def test_a_find_that_held_a_secret_is_sensitive(talk, me):
