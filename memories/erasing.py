@@ -96,14 +96,23 @@ def _offshoots(memory: Memory) -> MemoryQuerySet:
     never_in_use = replaced.filter(revisions__action=Revision.Action.PROPOSED).exclude(
         revisions__after__state=State.ACTIVE
     )
-    same_text = Q(fingerprint__in=[fingerprint(text) for text in _texts(memory)])
-    # A rule's card gives way to what distillation makes of the same turn.
-    same_turn = Q(source=Source.RULE, evidence__turn__in=memory.evidence.values("turn"))
-    amendments = memory.proposals.filter(intent__in=AMENDMENTS)
+    same_text = Memory.objects.filter(
+        profile=memory.profile_id, fingerprint__in=[fingerprint(text) for text in _texts(memory)]
+    )
+    # If another memory has those words, that one may have taken the proposal's place.
+    kept = same_text.without_amendments().exclude(pk=memory.pk).exclude(state=State.REPLACED)
+    absorbed = (never_in_use & same_text).exclude(fingerprint__in=kept.values("fingerprint"))
+    # A rule's card gives way to what distillation makes of the same words.
+    cards = never_in_use.filter(source=Source.RULE, evidence__turn__in=memory.evidence.values("turn"))
+    quotes = memory.evidence.values_list("quote", flat=True)
     keys = [
-        key
-        for rows in (amendments, never_in_use.filter(same_text), never_in_use.filter(same_turn))
-        for key in rows.values_list("pk", flat=True)
+        *memory.proposals.filter(intent__in=AMENDMENTS).values_list("pk", flat=True),
+        *absorbed.values_list("pk", flat=True),
+        *(
+            key
+            for key, said in cards.values_list("pk", "evidence__quote")
+            if any(said in quote or quote in said for quote in quotes)
+        ),
     ]
     return Memory.objects.filter(pk__in=keys)
 
@@ -129,7 +138,9 @@ def _remove_echoes(memory: Memory) -> None:
         turn__conversation=OuterRef("conversation"), turn__number=OuterRef("turn_number")
     )
     # The message that it was drawn from says the same in other words.
-    source = Q(Exists(quoted)) | Q(conversation=memory.conversation_id, turn_number=memory.turn_number)
+    source = Q(Exists(quoted))
+    if memory.conversation_id and memory.turn_number is not None:
+        source |= Q(conversation=memory.conversation_id, turn_number=memory.turn_number)
     linked = Q(pk__in=memory.recalls.values("pk"))
     recalls = profile.recalls.filter(linked | source | containing("message", texts))
     messages = recalls.values("message")

@@ -78,6 +78,36 @@ def test_the_message_that_it_was_distilled_from_goes_and_so_does_the_rules_card(
     assert "Zanzibar" not in everything_stored()
 
 
+def test_the_card_for_another_rule_of_the_same_turn_stays(agent, me, chat_model):
+    one, other = "From now on call the merger Zanzibar", "From now on always deploy with make ship"
+    agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": f"{one}. {other}."}])
+    chat_model.proposes(
+        {"text": "Call the merger Zanzibar in all documents", "quote": one},
+        {"text": "Always deploy with make ship", "quote": other},
+    )
+    jobs.run_here(distill.start(me, here=True))
+    memory = Memory.objects.get(source="distill", text__contains="Zanzibar")
+    erasing.erase(actions.forget(memory, by=me).memory, by=me)
+    assert ["make ship" in left.text for left in Memory.objects.all()] == [True, True]
+
+
+def test_a_proposal_that_another_memory_absorbed_stays(me, member):
+    colleague = member()
+    actions.remember(FIRST, by=me)
+    proposal = actions.remember(SECOND, by=colleague.through("distill")).memory
+    review.approve(proposal, by=colleague, text=FIRST)
+    private = actions.remember(FIRST, by=me, kind="persona").memory
+    erasing.erase(actions.forget(private, by=me).memory, by=me)
+    assert Memory.objects.filter(pk=proposal.pk).exists()
+
+
+def test_unrelated_recalls_stay_though_the_caller_numbers_no_turns(agent, me):
+    agent.recall("What is the weather like in Paris?")
+    agent.save(FIRST)
+    erasing.erase(actions.forget(Memory.objects.get(), by=me).memory, by=me)
+    assert me.profile.recalls.filter(message__contains="Paris").exists()
+
+
 def test_a_proposal_that_was_absorbed_goes_too(me):
     memory = actions.remember(FIRST, by=me).memory
     proposal = actions.remember(SECOND, by=me.through("distill")).memory
