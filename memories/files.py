@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from memories.errors import Invalid
 
 # What editors, shells and spreadsheets write. Windows-1252 is left out: any bytes pass for it.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "big5hkscs"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs"]
 # A few Chinese characters are valid in several of them, so a weaker guess does not count.
 CONFIDENCE = 0.1
 
@@ -39,11 +39,15 @@ def _decode(data: bytes) -> str:
     )
     encoding = guess["encoding"] if guess["confidence"] >= CONFIDENCE else None
     try:
-        return data.decode(encoding or "utf-8")
+        text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
         cut_off = _("The file ends in the middle of a character. It may be cut off.")
         unknown = _("The file is not in UTF-8, and its encoding cannot be told for sure. Save it as UTF-8.")
         raise Invalid(cut_off if encoding else unknown, code="not_text") from None
+    if "\0" in text:
+        message = _("The file holds NUL characters, so it is not text in one encoding. Save it as UTF-8.")
+        raise Invalid(message, code="not_text")
+    return text
 
 
 def too_large(limit: int) -> Invalid:

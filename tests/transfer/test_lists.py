@@ -112,9 +112,13 @@ def test_valid_utf_8_is_always_read_as_it_is(me, write, bring, text):
     assert texts(me) == [text]
 
 
-def test_a_stray_nul_is_replaced(me, write, bring):
-    bring(write("a.md", "- Use uv\0 for installs"))
-    assert texts(me) == ["Use uv\ufffd for installs"]
+@pytest.mark.parametrize("start", [b"", b"Use uv\r\n"])
+def test_lines_that_powershell_appended_in_utf_16_are_refused(me, write, bring, start):
+    report = bring(
+        write("a.txt", start + "Always use tabs in Makefiles\r\nShip on Monday\r\n".encode("utf-16-le"))
+    )
+    assert ["Save it as UTF-8" in error for error in report.entries[0].errors.values()] == [True]
+    assert texts(me) == []
 
 
 def test_a_version_in_quotes_is_not_taken_for_a_newer_one(write, bring):
@@ -169,7 +173,7 @@ def test_the_user_s_own_instruction_file_proposes_global_memories(me, write, bri
     assert texts(me, kind="global", state="pending") == ["Answer in Chinese"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
 def test_a_plain_list_has_a_memory_on_each_line(me, write, bring, encoding):
     lines = [
         "喜欢深色主题",
