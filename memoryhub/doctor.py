@@ -84,7 +84,7 @@ def _worker() -> Iterator[Finding]:
     if not processes and connection.vendor == "sqlite":
         yield Finding(True, "It runs with the hub.")
         return
-    if health.worker().running:
+    if health.worker_is_running():
         yield Finding(True, "Running.")
     elif any(process.part != running.Part.WEB for process in processes):
         yield Finding(False, "It has been silent for two minutes.", f"See {logs.path('worker')}. {RESTART}")

@@ -41,7 +41,7 @@ def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[
 
 
 def _background_work(by: Actor) -> Iterator[Item]:
-    if not health.worker().running:
+    if not health.worker_is_running():
         yield Item(_("The background worker is not responding, so jobs wait. Run “memoryhub restart”."))
     if stall := stalls.find(by):
         text = _("Distillation is held up. %(reason)s") % {"reason": stall.message}

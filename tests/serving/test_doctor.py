@@ -60,8 +60,8 @@ def test_every_schedule_is_registered_once_and_runs(me):
 
 
 def test_a_silent_worker_is_noticed(me):
-    assert not health.worker().running
+    assert not health.worker_is_running()
     schedules.register()
-    assert health.worker().running
+    assert health.worker_is_running()
     Schedule.objects.update(next_run=timezone.now() - timedelta(minutes=2))
-    assert not health.worker().running
+    assert not health.worker_is_running()

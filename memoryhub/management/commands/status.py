@@ -32,7 +32,7 @@ class Command(ProfileCommand):
                 "Proposals to review": status["pending"],
                 "Turns to distil": status["undistilled"],
             }
-        facts["Worker"] = "running" if health.worker().running else "not seen in the last two minutes"
+        facts["Worker"] = "running" if health.worker_is_running() else "not seen in the last two minutes"
         if health.makes_backups():
             at = health.last_backup()
             facts["Last backup"] = f"{at.astimezone(by.profile.zone):%Y-%m-%d %H:%M}" if at else "none yet"
