@@ -15,7 +15,8 @@ OVERDUE = timedelta(minutes=1)
 
 def worker_is_running() -> bool:
     """Goes by the database, since the worker may be on another computer."""
-    return Schedule.objects.filter(name=schedules.SWEEP, next_run__gt=timezone.now() - OVERDUE).exists()
+    on_time = Schedule.objects.filter(name=schedules.SWEEP, next_run__gt=timezone.now() - OVERDUE)
+    return bool(on_time.exists())
 
 
 def recent_failures() -> dict[str, str]:
