@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from memories import actions, conversations, recall
+from memories import actions, conversations
 from memories.actions import Outcome, Saved
 from memories.conversations import Context
 from memories.errors import Forbidden, Invalid, NotFound
+from memories.finding.search import Match, search, similar
+from memories.injecting import recall
 from memories.models import Kind, Memory, State
-from memories.search import Match, search, similar
 from memories.validation import expiry_after
 
 

@@ -8,10 +8,10 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import section_store
 from memories.actors import Actor
 from memories.errors import Conflict
 from memories.history import Change, writing
+from memories.injecting import section_store
 from memories.models import Evidence, Memory, Revision, Source, State, Tombstone
 from memories.models.memory import AMENDMENTS, MemoryQuerySet
 from memories.models.turn import TurnQuerySet

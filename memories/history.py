@@ -12,9 +12,9 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import section_store
 from memories.actors import Actor
 from memories.errors import Forbidden, NotFound
+from memories.injecting import section_store
 from memories.models import Kind, Memory, Profile, Revision, State
 from memories.models.memory import IN_USE
 from memories.validation import prepare

@@ -5,10 +5,10 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
-from memories import section_store
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid, NotFound
 from memories.history import locked
+from memories.injecting import section_store
 from memories.models import Membership, PersonaFile, Profile, Role, User
 from memories.text import storable
 from memories.validation import check_fields

@@ -1,7 +1,7 @@
 """What a save did, in English, for an agent or a terminal."""
 
-from memories import framing
 from memories.actions import Outcome, Saved
+from memories.injecting import framing
 from memories.models import Kind, Memory, State
 
 SENSITIVE = (

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from memories import limits, section_store
+from memories import limits
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid, NotFound
 from memories.history import BATCH, Change, locked, writing
+from memories.injecting import section_store
 from memories.models import Revision, Workspace, WorkspaceKey
 from memories.places import Place, Project, folder_key, identify
 from memories.prepared import prepared

@@ -17,11 +17,12 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
-from memories import embedding, review, tokens
+from memories import review, tokens
 from memories.actors import Actor
 from memories.api import injection, memories, preview, turns
 from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors, or_error
 from memories.errors import Invalid, Refusal
+from memories.finding import embedding
 from memoryhub import tools
 from refine import api as relay_api
 from refine import stalls

@@ -10,9 +10,10 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memories import conversations, section
+from memories import conversations
 from memories.actors import Actor
 from memories.errors import Refusal
+from memories.injecting import section
 from memories.models import Profile, Source
 from memories.places import Place
 from memoryhub import tools

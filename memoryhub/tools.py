@@ -8,11 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.db.models import Count
 from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter, ValidationError
 
-from memories import agent_access, framing, recall, review
+from memories import agent_access, review
 from memories.actions import Saved
 from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
 from memories.conversations import Context
 from memories.errors import Invalid, NotFound
+from memories.injecting import framing, recall
 from memories.models import Memory
 from memories.reports import describe_save
 

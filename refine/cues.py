@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from memories import actions, jobs
 from memories.actors import Actor
-from memories.capture import clip
+from memories.capturing.capture import clip
 from memories.errors import Conflict
 from memories.history import writing
 from memories.models import Job, Kind, Memory

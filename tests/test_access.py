@@ -11,8 +11,9 @@ from django.db import transaction
 from django.test import Client
 from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 
-from memories import actions, persona, profiles, recall
+from memories import actions, persona, profiles
 from memories.actors import Actor
+from memories.injecting import recall
 from memories.models import Evidence, Job, Memory, Recall, Turn, User
 from refine.models import Candidate
 from tests.support.agent import Agent

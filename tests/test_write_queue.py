@@ -6,9 +6,9 @@ from django.db import connection, transaction
 
 from memories import actions
 from memories.errors import Invalid
+from memories.finding.search import search
 from memories.history import writing
 from memories.scope import Scope
-from memories.search import search
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

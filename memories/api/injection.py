@@ -3,10 +3,11 @@ from typing import Any
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memories import conversations, recall, review, section, workspaces
+from memories import conversations, review, workspaces
 from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, or_error
 from memories.conversations import Context
 from memories.errors import Invalid
+from memories.injecting import recall, section
 from memories.models import Kind
 
 router = Router(tags=["injection"])

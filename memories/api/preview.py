@@ -3,8 +3,8 @@ from typing import Any
 from ninja import Router
 from pydantic import BaseModel, Field
 
-from memories import recall
 from memories.api.schemas import Number, PlaceIn, Text, TokenRequest, or_error
+from memories.injecting import recall
 
 router = Router(tags=["injection"])
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 from ninja import Router
 from pydantic import BaseModel, BeforeValidator, Field
 
-from memories import capture
 from memories.api.schemas import Number, PlaceIn, Text, TokenRequest, or_error
+from memories.capturing import capture
 from memories.models.turn import MODEL_NAME_CHARS
 from memories.text import storable
 

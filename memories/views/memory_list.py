@@ -6,8 +6,9 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import actions, search
+from memories import actions
 from memories.actors import Actor
+from memories.finding import search
 from memories.history import writing
 from memories.models import Memory
 from memories.views.base import Request, changed, cleaned, notify, profile_page

@@ -6,9 +6,9 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories import recall, remember_request, section
 from memories.actors import Actor
 from memories.conversations import Context
+from memories.injecting import recall, remember_request, section
 from memories.places import Place
 from memories.text import storable
 from memories.views.base import Request, numbers_in, profile_page

@@ -1,8 +1,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memories import traces
 from memories.actors import Actor
+from memories.injecting import traces
 from memories.models import Memory
 
 

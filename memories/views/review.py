@@ -9,9 +9,10 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import actions, review, search
+from memories import actions, review
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid
+from memories.finding import search
 from memories.history import writing
 from memories.models import Kind, Memory, State
 from memories.models.memory import MemoryQuerySet

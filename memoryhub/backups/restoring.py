@@ -10,8 +10,9 @@ from pathlib import Path
 from django.core.management import call_command
 from django.db import connection
 
-from memories import profiles, section_store
+from memories import profiles
 from memories.errors import Refusal
+from memories.injecting import section_store
 from memoryhub import database
 from memoryhub.backups import carrying, store
 from memoryhub.sqlite.base import file_identity

@@ -8,10 +8,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memories import actions, capture, conversations, persona, recall, section, tokens, workspaces
+from memories import actions, conversations, persona, tokens, workspaces
 from memories.actors import Actor
+from memories.capturing import capture
 from memories.conversations import Context
 from memories.errors import Conflict
+from memories.injecting import recall, section
 from memories.models import Evidence, Memory, PersonaFile, Profile, Source, State, Token, Turn
 from memories.places import Place
 from refine.models import Candidate, ModelCall, Purpose

@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from filelock import FileLock
 
-from memories import section_store, tokens
+from memories import tokens
 from memories.actors import Actor
 from memories.errors import NotFound
+from memories.injecting import section_store
 from memories.text import digest
 from memoryhub.dsh import connections, homes
 from memoryhub.dsh.connections import Connection

@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from memories import masking, section
+from memories import masking
+from memories.injecting import section
 from memoryhub import tools
 from memoryhub.dsh import connections
 from memoryhub.dsh.connections import Connection

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 
 from django.db import connection
 
-from memories import embedding
 from memories.errors import Refusal
+from memories.finding import embedding
 from memoryhub import database, logs
 from memoryhub.dsh.installing import update_bridges
 from memoryhub.serving import background, release, running, schedules, web

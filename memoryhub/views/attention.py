@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from memories.actors import Actor
-from memories.embedding import Status
+from memories.finding.embedding import Status
 from memories.models import Job, Section
 from memories.review import count_waiting
 from memories.text import byte_size

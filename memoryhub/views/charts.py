@@ -10,9 +10,9 @@ from django.db.models import Case, Count, Q, QuerySet, Value, When
 from django.utils.translation import gettext as _
 
 from memories.actors import Actor
+from memories.injecting.section_store import blocks
 from memories.models import PersonaFile, Profile, Recall, Section
 from memories.prepared import prepared
-from memories.section_store import blocks
 from memories.text import byte_size, estimate_tokens
 from memoryhub import tools
 from refine import spending as ledger

@@ -8,8 +8,10 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from memories import embedding, profiles, section
+from memories import profiles
 from memories.actors import Actor
+from memories.finding import embedding
+from memories.injecting import section
 from memories.models import Memory, Token
 from memories.models.memory import IN_USE
 from memories.scope import Scope

@@ -7,8 +7,9 @@ from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from memories import proposing, search
 from memories.actors import Actor
+from memories.capturing import proposing
+from memories.finding import search
 from memories.models import Conversation, Kind, Memory, Source, State, Turn
 from memories.text import estimate_tokens
 from refine.distill import transcript

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from memories import actions, proposing, quotes, wording
+from memories import actions, wording
 from memories.actors import Actor
+from memories.capturing import proposing, quotes
+from memories.capturing.proposing import Fate, Find
 from memories.errors import Invalid
 from memories.history import writing
 from memories.models import Kind, Memory, Priority, Revision, State, Turn
-from memories.proposing import Fate, Find
 from memories.text import fingerprint
 from memories.validation import GLOBAL_PREFIX
 from refine.distill import batches

@@ -21,8 +21,9 @@ from django.conf import settings  # noqa: E402
 from django.core.management import call_command  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from memories import capture, conversations, jobs, profiles  # noqa: E402
+from memories import conversations, jobs, profiles  # noqa: E402
 from memories.actors import Actor  # noqa: E402
+from memories.capturing import capture  # noqa: E402
 from memories.history import writing  # noqa: E402
 from memories.models import Memory, Turn  # noqa: E402
 from memories.places import Place  # noqa: E402

@@ -8,8 +8,9 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import capture, conversations, quotes
-from memories.capture import Exchange
+from memories import conversations
+from memories.capturing import capture, quotes
+from memories.capturing.capture import Exchange
 from memories.models import Turn
 from memories.places import Place
 from tests.distill.conftest import configure, fact, queue

@@ -70,7 +70,7 @@ def test_garbage_cannot_spend_past_the_cap_across_processes_and_restarts(make_hu
     hub = make_hub(env=model.env)
     model.says("garbage " * 200)
     hub.python(
-        f"{ME}; from memories import capture, conversations, places;"
+        f"{ME}; from memories import conversations, places; from memories.capturing import capture;"
         "Profile.objects.update(daily_token_cap=50_000);"
         "said = [{'role': 'user', 'text': 'Some words. ' * 40}];"
         "context = conversations.find(places.Place('s'), by=me);"

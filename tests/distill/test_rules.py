@@ -1,6 +1,7 @@
 import pytest
 
-from memories import actions, review, rules
+from memories import actions, review
+from memories.capturing import rules
 from tests.distill.conftest import configure, queue
 from tests.support.agent import Agent
 

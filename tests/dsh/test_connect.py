@@ -49,7 +49,7 @@ def terminal(monkeypatch):
 
     def answering(*answers):
         questions, typed = [], iter(answers)
-        monkeypatch.setattr("memoryhub.dsh.asking.can_ask", lambda: True)
+        monkeypatch.setattr("memoryhub.asking.can_ask", lambda: True)
         monkeypatch.setattr("builtins.input", lambda question: questions.append(question) or next(typed))
         return questions
 

@@ -3,10 +3,12 @@ import math
 import pytest
 from django.conf import settings as django_settings
 
-from memories import actions, choosing, index_upkeep, indexing
+from memories import actions
 from memories.embedder import files
 from memories.embedder.encoder import Encoder
-from memories.embedding import runtime
+from memories.finding import index_upkeep, indexing
+from memories.finding.embedding import runtime
+from memories.injecting import choosing
 from memories.models import Profile
 from memories.scope import Scope
 from tests.benchmarks import recall_data

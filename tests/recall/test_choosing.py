@@ -8,7 +8,8 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories import actions, recall, traces
+from memories import actions
+from memories.injecting import recall, traces
 from memories.models import Memory, Recall, Workspace
 from memories.ranking import intent
 from tests.recall.conftest import choice_for

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memories import actions, search
+from memories import actions
+from memories.finding import search
 from memories.scope import Scope
 
 DEPLOY = "Deploy with make ship"

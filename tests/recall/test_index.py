@@ -9,15 +9,16 @@ from django.db import connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, embedding, erasing, history, index_upkeep, indexing, matching, profiles
+from memories import actions, erasing, history, profiles
 from memories.actors import Actor
-from memories.embedding import runtime
+from memories.finding import embedding, index_upkeep, indexing, matching
+from memories.finding.embedding import runtime
+from memories.finding.search import search
 from memories.models import Embedding, Memory, Profile
 from memories.ranking import query, scoring
 from memories.ranking.postings import Postings
 from memories.ranking.vectors import Encoding, dots, unit
 from memories.scope import Scope
-from memories.search import search
 from tests.recall.conftest import choice_for
 
 

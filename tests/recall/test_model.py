@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from memories import embedding, index_upkeep
 from memories.embedder import files, preparing
 from memories.embedder.encoder import Encoder
-from memories.embedding import runtime
+from memories.finding import embedding, index_upkeep
+from memories.finding.embedding import runtime
 
 BODY = bytes(range(256)) * 4000
 WANTED = files.RemoteFile("weights", len(BODY), hashlib.sha256(BODY).hexdigest())

@@ -4,8 +4,9 @@ import json
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from memories import actions, capture, conversations, jobs, profiles
+from memories import actions, conversations, jobs, profiles
 from memories.actors import Actor
+from memories.capturing import capture
 from memories.models import Source
 from memories.places import Place
 from memories.text import digest

@@ -8,19 +8,9 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories import (
-    actions,
-    capture,
-    conversations,
-    erasing,
-    persona,
-    profiles,
-    review,
-    tokens,
-    undoing,
-    workspaces,
-)
+from memories import actions, conversations, erasing, persona, profiles, review, tokens, undoing, workspaces
 from memories.actors import Actor
+from memories.capturing import capture
 from memories.errors import Forbidden, Refusal
 from memories.history import BATCH
 from memories.models import Dismissal, Evidence, Kind, Source, State

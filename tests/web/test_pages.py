@@ -12,7 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, diffing, embedding, profiles, review
+from memories import actions, diffing, profiles, review
+from memories.finding import embedding
 from memories.models import Job, Memory, Profile, Recall, State, Token, Turn
 from memories.views import bulk, lookups
 from memoryhub.views.settings import GROUPS

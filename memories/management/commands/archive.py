@@ -6,8 +6,9 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.utils import timezone
 
-from memories import archive, limits
+from memories import limits
 from memories.actors import Actor
+from memories.capturing import archive
 from memories.commands import ProfileCommand
 
 

@@ -12,8 +12,8 @@ from memories import profiles
 from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.models import Role
+from memoryhub import asking
 from memoryhub.accounts.people import save_account
-from memoryhub.dsh import asking
 
 
 class Command(ProfileCommand):

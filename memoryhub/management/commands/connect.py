@@ -12,7 +12,8 @@ from memories import profiles, tokens
 from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.errors import Invalid, Refusal
-from memoryhub.dsh import asking, connecting, connections, old_plugins, remote
+from memoryhub import asking
+from memoryhub.dsh import connecting, connections, old_plugins, remote
 from memoryhub.dsh.connecting import Target
 from memoryhub.dsh.homes import patch_path
 from memoryhub.dsh.old_plugins import OldPlugin

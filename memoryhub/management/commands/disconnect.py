@@ -4,7 +4,8 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from memoryhub.dsh import asking, connecting, old_plugins
+from memoryhub import asking
+from memoryhub.dsh import connecting, old_plugins
 from memoryhub.dsh.homes import patch_path, profile_names
 from memoryhub.dsh.old_plugins import Switch
 

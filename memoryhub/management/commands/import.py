@@ -10,7 +10,7 @@ from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.models import Profile
 from memories.text import storable
-from memoryhub.dsh import asking
+from memoryhub import asking
 from memoryhub.transfer import finding
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.importing import import_all

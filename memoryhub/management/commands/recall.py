@@ -2,9 +2,10 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from memories import conversations, recall
+from memories import conversations
 from memories.actors import Actor
 from memories.commands import ProfileCommand
+from memories.injecting import recall
 from memories.places import Place
 from memories.text import storable
 from memoryhub.serving import client

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
+from memoryhub import asking
 from memoryhub.backups import restoring, store
-from memoryhub.dsh import asking
 from memoryhub.serving import running
 from memoryhub.serving.commands import HubCommand
 

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from django.utils.translation import gettext as _
 
-from memories import capture, limits
+from memories import limits
+from memories.capturing import capture
 from memories.conversations import Context
 from memories.errors import Invalid
 from memories.masking import MARK

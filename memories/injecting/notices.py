@@ -6,12 +6,12 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memories import framing, section, stamps
+from memories.injecting import framing, section, stamps
+from memories.injecting.section_store import HEADINGS
+from memories.injecting.stamps import Told
 from memories.models import Kind, Memory, PersonaFile, Revision, Section, State, Tombstone
 from memories.prepared import prepared
 from memories.scope import Scope
-from memories.section_store import HEADINGS
-from memories.stamps import Told
 
 # SQLite takes a limited number of parameters in one statement.
 NUMBERS_PER_QUERY = 5000

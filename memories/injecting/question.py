@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from memories.embedding import runtime
+from memories.finding.embedding import runtime
+from memories.injecting.traces import Mode
 from memories.models import Profile
 from memories.ranking import intent
 from memories.ranking.query import Query, readable
-from memories.traces import Mode
 
 
 class Question(NamedTuple):

@@ -6,12 +6,12 @@ The ranking loads on first use, since numpy would slow every command.
 from collections.abc import Collection, Set
 from typing import TYPE_CHECKING, NamedTuple
 
+from memories.injecting.traces import Trace
 from memories.models import Memory, Profile
 from memories.scope import Scope
-from memories.traces import Trace
 
 if TYPE_CHECKING:
-    from memories.question import Question
+    from memories.injecting.question import Question
 
 
 class Pick(NamedTuple):
@@ -29,7 +29,7 @@ class Choice(NamedTuple):
 
 def begin(message: str, profile: Profile) -> "Question":
     """Sets the model reading, which takes longer than anything else in a turn."""
-    from memories import question
+    from memories.injecting import question
 
     return question.read(message, profile)
 
@@ -43,7 +43,7 @@ def choose(
     about: Collection[int] = (),
 ) -> Choice:
     """`shown` holds the numbers in the model's context. The trace accounts for each number in `about`."""
-    from memories.selection import Selection
+    from memories.injecting.selection import Selection
 
     selection = Selection(scope, question, previous=previous, shown=shown, about=about)
     picks = [Pick(each.memory, round(each.ranked.score, 4), each.text) for each in selection.picked()]

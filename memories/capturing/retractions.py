@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from memories import own_words
 from memories.actors import Actor
+from memories.capturing import own_words
+from memories.capturing.own_words import LEAD, pattern
 from memories.history import writing
 from memories.models import Conversation, Revision, Source, State
-from memories.own_words import LEAD, pattern
 
 # "Don't save it" and "这个错误不用记录" are about files and logs.
 _OFF_THE_RECORD = pattern(rf"""

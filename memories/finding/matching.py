@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.db.models import QuerySet
 
-from memories import indexing
-from memories.embedding import runtime, wake
-from memories.indexing import ProfileIndex, Standing
+from memories.finding import indexing
+from memories.finding.embedding import runtime, wake
+from memories.finding.indexing import ProfileIndex, Standing
+from memories.injecting.traces import Verdict
 from memories.models import Embedding, Profile, User
 from memories.prepared import prepared
 from memories.ranking import scoring
@@ -20,7 +21,6 @@ from memories.ranking.index import Mask
 from memories.ranking.query import Query, readable
 from memories.ranking.scoring import FirstRound, Score, SecondRound
 from memories.scope import Scope
-from memories.traces import Verdict
 
 # How long a turn helps to load a finished import before it answers from what there is.
 TURN_PATIENCE = 0.25

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from django.db.models import QuerySet
 
-from memories import indexing, matching
-from memories.embedding import runtime
-from memories.indexing import ProfileIndex
+from memories.finding import indexing, matching
+from memories.finding.embedding import runtime
+from memories.finding.indexing import ProfileIndex
 from memories.models import Memory, Profile, User
 from memories.prepared import prepared
 from memories.ranking import query, scoring

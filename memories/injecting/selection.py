@@ -7,16 +7,18 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from memories import budget, matching, resemblance, wording
-from memories.matching import Ranked
+from memories import wording
+from memories.finding import matching, resemblance
+from memories.finding.matching import Ranked
+from memories.finding.search import fetch_within
+from memories.injecting import budget
+from memories.injecting.question import Question
+from memories.injecting.traces import NEAR_MISSES, Mode, Trace, Verdict
 from memories.models import Dismissal, Memory, Workspace
 from memories.prepared import prepared
-from memories.question import Question
 from memories.ranking import chinese, gate, intent, names, topics
 from memories.ranking.query import Query, readable
 from memories.scope import Scope
-from memories.search import fetch_within
-from memories.traces import NEAR_MISSES, Mode, Trace, Verdict
 
 PREVIOUS_CHARS = 300
 # The keyword score that one telling word of a short message gives.

@@ -1,6 +1,6 @@
 """Short digests of what a model was told, by which a later change shows."""
 
-from memories import framing
+from memories.injecting import framing
 from memories.models import Memory
 from memories.text import digest
 

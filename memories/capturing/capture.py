@@ -9,7 +9,8 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import conversations, retractions, rules
+from memories import conversations
+from memories.capturing import retractions, rules
 from memories.conversations import Context
 from memories.errors import Invalid
 from memories.history import BATCH

@@ -10,11 +10,11 @@ from uuid import UUID
 from django.conf import settings
 from django.db import IntegrityError, connection
 
-from memories import indexing
 from memories.embedder import files
 from memories.embedder.encoder import Encoder
-from memories.embedding import runtime, wake
-from memories.indexing import ProfileIndex
+from memories.finding import indexing
+from memories.finding.embedding import runtime, wake
+from memories.finding.indexing import ProfileIndex
 from memories.models import Embedding, Memory, Profile
 from memories.models.embedding import embedded_digest, embedded_text
 from memories.ranking import query

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from memories import framing
+from memories.injecting import framing
 from memories.models import Memory, Profile
 from memories.ranking.likeness import excerpt
 from memories.ranking.terms import Terms

@@ -3,11 +3,12 @@
 import re
 from typing import NamedTuple
 
-from memories import actions, conversations, stamps
+from memories import actions, conversations
 from memories.conversations import Context
 from memories.errors import Refusal
+from memories.injecting import stamps
+from memories.injecting.notices import Notices
 from memories.models import Kind, Source
-from memories.notices import Notices
 from memories.reports import SENSITIVE, describe_scope
 from memories.validation import GLOBAL_PREFIX
 

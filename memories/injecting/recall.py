@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 from django.db.models import F, QuerySet
 from django.utils.translation import gettext as _
 
-from memories import conversations, deferred, framing, notices, remember_request, section, stamps, traces
+from memories import conversations, deferred
 from memories.actors import Actor
-from memories.choosing import Pick, begin, choose
 from memories.conversations import Context
 from memories.errors import NotFound
 from memories.history import locked
+from memories.injecting import framing, notices, remember_request, section, stamps, traces
+from memories.injecting.choosing import Pick, begin, choose
+from memories.injecting.notices import Notices
+from memories.injecting.stamps import Told
+from memories.injecting.traces import Trace
 from memories.masking import masked_start
 from memories.models import Dismissal, Memory, Recall, Section
 from memories.models.conversation import new_uid
-from memories.notices import Notices
 from memories.places import Place
 from memories.prepared import prepared
-from memories.stamps import Told
 from memories.text import byte_size
-from memories.traces import Trace
 
 KEPT_MESSAGE_CHARS = 500
 

@@ -33,7 +33,7 @@ class Duplicates(NamedTuple):
 
 
 def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
-    from memories import matching
+    from memories.finding import matching
 
     ranking = matching.rank(matching.Reach.of(scope), matching.query_of(query), count=limit)
     scores = {each.number: each.score for each in ranking.ranked[:limit] if each.score > 0}
@@ -42,7 +42,7 @@ def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
 
 def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int] = ()) -> list[Match]:
     """Memories that say nearly the same as `text`, other than those whose numbers are in `exclude`."""
-    from memories import resemblance
+    from memories.finding import resemblance
 
     scores = resemblance.like_text(scope, text, count=limit, exclude=exclude)
     return _matches(scope, scores)
@@ -50,7 +50,7 @@ def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int]
 
 def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> list[int]:
     """What a person's search finds, best first, in any state and workspace. Leaves out what is unrelated."""
-    from memories import matching
+    from memories.finding import matching
 
     reach = matching.Reach(profile, user, lambda standing: standing.is_open_to(user.pk), expired_too=True)
     ranked = matching.rank(reach, matching.query_of(query, split=False), count=limit).ranked
@@ -64,7 +64,7 @@ def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> l
 
 def near_duplicates(profile: Profile, user: User, *, limit: int, compare: bool = True) -> Duplicates:
     """Pairs in use, of one scope, that say nearly the same: the most alike first, the older of each first."""
-    from memories import resemblance
+    from memories.finding import resemblance
 
     pairs, uncompared = resemblance.pairs(profile, user, compare=compare)
     pairs = pairs[:limit]

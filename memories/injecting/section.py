@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memories import conversations, deferred, framing, stamps
+from memories import conversations, deferred
 from memories.conversations import Context
+from memories.injecting import framing, stamps
+from memories.injecting.section_store import Parts, render
 from memories.models import Kind, Memory, Priority, Profile, Section
 from memories.scope import Scope
-from memories.section_store import Parts, render
 from memories.text import byte_size, digest
 
 NAME = "memoryhub:core"

@@ -6,16 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from memories import limits, own_words, proposing, remember_request
+from memories import limits
 from memories.actors import Actor
+from memories.capturing import own_words, proposing
+from memories.capturing.own_words import LEAD, pattern
+from memories.capturing.proposing import Find
+from memories.capturing.quotes import bare
+from memories.capturing.retractions import is_off_the_record, takes_back
 from memories.conversations import Context
 from memories.errors import Invalid
 from memories.history import writing
+from memories.injecting import remember_request
 from memories.models import Kind, Profile, Source, Turn
-from memories.own_words import LEAD, pattern
-from memories.proposing import Find
-from memories.quotes import bare
-from memories.retractions import is_off_the_record, takes_back
 
 MOST_PER_TURN = 5
 SENTENCE_CHARS = 300

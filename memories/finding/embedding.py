@@ -65,7 +65,7 @@ def start() -> None:
     Call it before the web server starts its threads. It gives the work a short head start, so that the first
     turn is as quick as any other unless the store is large or the model has to be downloaded.
     """
-    from memories import index_upkeep
+    from memories.finding import index_upkeep
 
     if runtime.started:
         return
@@ -99,7 +99,7 @@ def status(profile: Profile) -> Status:
     if is_off():
         return Status("off", 0, _("The embedding model is turned off. Recall uses keywords."))
     if runtime.encoder:
-        from memories import index_upkeep
+        from memories.finding import index_upkeep
 
         waiting = index_upkeep.count_unembedded(profile)
         detail = _("Recall uses keywords and meaning.")

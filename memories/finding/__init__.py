@@ -1,0 +1,1 @@
+"""Ranks a profile's memories against a text, with an index that follows the database."""
