@@ -1,4 +1,5 @@
 import pytest
+from django.utils import translation
 from hypothesis import settings
 
 from memories import profiles
@@ -10,6 +11,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.browser", "tests.support.chat_model", "tests.support.hub"]
+
+
+@pytest.fixture(autouse=True)
+def _default_language():
+    """A thread keeps the language of the last page that it served."""
+    translation.deactivate()
 
 
 @pytest.fixture
