@@ -1,5 +1,7 @@
 from django.contrib import admin
+from django.templatetags.static import static
 from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.views.generic import RedirectView
 from django.views.i18n import set_language
 
 from memoryhub.api import api, unknown_route
@@ -40,5 +42,7 @@ urlpatterns = [
     path("profiles/new/", profiles.create, name="new-profile"),
     path("language/", set_language, name="set_language"),
     path("", include("memoryhub.accounts.urls")),
+    # For the admin's pages, which name no icon.
+    path("favicon.ico", RedirectView.as_view(url=static("hub/logo.svg"))),
     path("admin/", admin.site.urls),
 ]

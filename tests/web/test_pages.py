@@ -283,3 +283,7 @@ def test_colours_meet_wcag_aa(theme):
     for ink, paper, least in wanted:
         darker, lighter = sorted((light[ink], light[paper]))
         assert (lighter + 0.05) / (darker + 0.05) >= least, (ink, paper)
+
+
+def test_a_browser_that_asks_for_the_usual_icon_gets_the_logo(client):
+    assert client.get("/favicon.ico", follow=True)["Content-Type"] == "image/svg+xml"
