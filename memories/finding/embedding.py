@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from memories.ranking.vectors import Encodes
 
 MEGABYTE = 1_000_000
-HEAD_START_SECONDS = 1.5
+# Enough to load the model and 10,000 memories.
+HEAD_START_SECONDS = 2.5
 
 
 @dataclass
