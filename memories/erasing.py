@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memories.actors import Actor
+from memories.capturing.quotes import overlap
 from memories.errors import Conflict
 from memories.history import Change, writing
 from memories.injecting import section_store
@@ -108,11 +109,7 @@ def _offshoots(memory: Memory) -> MemoryQuerySet:
     keys = [
         *memory.proposals.filter(intent__in=AMENDMENTS).values_list("pk", flat=True),
         *absorbed.values_list("pk", flat=True),
-        *(
-            key
-            for key, said in cards.values_list("pk", "evidence__quote")
-            if any(said in quote or quote in said for quote in quotes)
-        ),
+        *(card.pk for card in cards if any(overlap(card.text, quote) for quote in quotes)),
     ]
     return Memory.objects.filter(pk__in=keys)
 

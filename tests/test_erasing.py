@@ -78,6 +78,17 @@ def test_the_message_that_it_was_distilled_from_goes_and_so_does_the_rules_card(
     assert "Zanzibar" not in everything_stored()
 
 
+def test_a_card_goes_though_the_model_quoted_other_ends_of_its_sentence(agent, me, chat_model):
+    said = "Remember that the merger is called Zanzibar. It closes in May."
+    agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": said}])
+    quote = "the merger is called Zanzibar. It closes in May"
+    chat_model.proposes({"text": "The merger is called Zanzibar and closes in May", "quote": quote})
+    jobs.run_here(distill.start(me, here=True))
+    assert Memory.objects.get(source="rule").state == "replaced"
+    erasing.erase(actions.forget(Memory.objects.get(source="distill"), by=me).memory, by=me, with_turns=True)
+    assert "Zanzibar" not in everything_stored()
+
+
 def test_the_card_for_another_rule_of_the_same_turn_stays(agent, me, chat_model):
     one, other = "From now on call the merger Zanzibar", "From now on always deploy with make ship"
     agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": f"{one}. {other}."}])

@@ -17,6 +17,12 @@ def bare(text: str) -> str:
     return _GAP.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
+def overlap(first: str, second: str) -> bool:
+    """Whether the words of one lie within the other."""
+    first, second = bare(first), bare(second)
+    return first in second or second in first
+
+
 def locate(quote: str, text: str) -> tuple[int, int] | None:
     """Where in `text` the quote starts and ends. A number matches only as a whole: 80 is not in 8080."""
     sought = "".join(letter for letter, _span in _letters(quote))

@@ -122,14 +122,13 @@ def _propose(find: Find, sources: list[Said], of_turn: list[Find], related: list
 
 def _gives_way(card: Memory, find: Find, of_turn: list[Find]) -> bool:
     """A rule cannot resolve a date or see a contradiction. But its card stays if the model left part out."""
-    quote, words = quotes.bare(find.quote), quotes.bare(card.text)
     is_upheld = any(
         card in (other.replaces, other.repeats)
         or (fingerprint(other.text) == card.fingerprint and not (other.replaces or other.repeats))
         for other in of_turn
     )
     texts = [(other.repeats or other).text for other in of_turn]
-    return (words in quote or quote in words) and not is_upheld and wording.is_covered(card.text, texts)
+    return quotes.overlap(card.text, find.quote) and not is_upheld and wording.is_covered(card.text, texts)
 
 
 def _find(entry: Entry, said: Said, by: Actor) -> Find | None:
