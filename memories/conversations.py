@@ -121,13 +121,13 @@ def _stored(by: Actor, session: str, created_at: int = 0, cwd: str = "") -> Conv
     if not session:
         return None
     rows = _with_session(by.profile.pk, by.user.pk, session)
-    candidates = [conversation for conversation in rows if _may_be(conversation, created_at, cwd)]
+    candidates = [conversation for conversation in rows if may_be(conversation, created_at, cwd)]
     return max(
         candidates, key=lambda found: (found.session_created == created_at != 0, found.pk), default=None
     )
 
 
-def _may_be(conversation: Conversation, created_at: int, cwd: str) -> bool:
+def may_be(conversation: Conversation, created_at: int, cwd: str) -> bool:
     if created_at and conversation.session_created:
         return created_at == conversation.session_created
     # Ids repeat. Without both creation times, another folder is the only sign of another session.

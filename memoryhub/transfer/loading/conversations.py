@@ -9,9 +9,9 @@ from django.utils.translation import gettext as _
 
 from memories import limits
 from memories.actors import Actor
+from memories.conversations import may_be
 from memories.errors import Invalid
 from memories.models import Conversation
-from memories.places import folder_key
 from memories.text import byte_size, storable
 from memoryhub.transfer.loading.workspaces import Workspaces
 from memoryhub.transfer.records import Bundle, ConversationRecord, Ref
@@ -46,7 +46,8 @@ class Conversations:
             record = self.bundle.conversations[ref]
             same_id = self.by_session[storable(record.session)]
             exact = [c for c in same_id if (c.session_created, c.cwd) == (record.session_created, record.cwd)]
-            if not (matches := exact or [c for c in same_id if c not in self.claimed and _may_be(c, record)]):
+            free = (c for c in same_id if c not in self.claimed)
+            if not (matches := exact or [c for c in free if may_be(c, record.session_created, record.cwd)]):
                 return None
             self.by_ref[ref] = matches[-1]
         return self.by_ref[ref]
@@ -79,10 +80,3 @@ class Conversations:
         if self.bundle.is_export:
             self.claimed.add(conversation)
         return conversation
-
-
-def _may_be(conversation: Conversation, record: ConversationRecord) -> bool:
-    """Session ids repeat. Where either side lacks the creation time, the folder has to tell."""
-    if conversation.session_created and record.session_created:
-        return conversation.session_created == record.session_created
-    return not (conversation.cwd and record.cwd) or folder_key(conversation.cwd) == folder_key(record.cwd)
