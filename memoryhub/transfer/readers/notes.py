@@ -47,9 +47,6 @@ class Style:
 
 
 def read(text: str, style: Style) -> Bundle:
-    # A stray NUL is replaced like anywhere else. A run of them is a binary file, or one lost in a crash.
-    if "\0\0" in text:
-        raise Invalid(_("This is not text in a known encoding. Save it as UTF-8."), code="not_text")
     lines = as_typed(text).split("\n")
     if len(lines) > sizes.LIST_LINES:
         message = _("The file has more than %(limit)d lines.")
