@@ -188,6 +188,7 @@ def test_the_backup_is_restored_on_another_computer(hub, recording, model):
     if model.key.encode() not in backup.read_bytes():
         # The release encrypted it, so the secret key has to move too.
         recording.unpack("home/secret-key")
+    hub.home.mkdir(exist_ok=True)
     (database := hub.home / "memoryhub.sqlite3").write_bytes(backup.read_bytes())
     before = tables(hub)
     database.unlink()
