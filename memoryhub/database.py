@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from memories import profiles
 from memories.errors import Refusal
-from memoryhub.backups import store
+from memoryhub.backups import keys, store
 from memoryhub.serving import background, release, running
 from memoryhub.sqlite.base import file_identity
 
@@ -101,6 +101,8 @@ def _migrate() -> None:
     if _pending():
         if connection.vendor == "sqlite" and _applied():
             store.make(store.Reason.MIGRATION)
+            for backup in store.existing():
+                keys.encrypt_in(backup.path)
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     profiles.local_user()
     if connection.vendor == "sqlite":

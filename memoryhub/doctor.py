@@ -122,7 +122,8 @@ def _route(by: Actor) -> Finding:
         routes.choose(by, Purpose.DISTILL)
     except ModelError as error:
         # Having none is usual while DSH is closed, but a half-made setting is a mistake.
-        return Finding(not (settings.LLM_URL or settings.LLM_MODEL), "None can be used now.", error.message)
+        is_set = settings.LLM_URL or settings.LLM_MODEL or by.profile.routes.exclude(url="").exists()
+        return Finding(not is_set, "None can be used now.", error.message)
     if stall := stalls.find(by):
         text = f"{stall.turns} turns are waiting, the oldest from {stall.since.astimezone():%Y-%m-%d}."
         return Finding(False, text, stall.message)

@@ -13,8 +13,8 @@ VARIABLES = {
     "user's data folder.",
     "MEMORYHUB_DATABASE_URL": "`postgres://USER:PASSWORD@HOST/NAME`, which needs the package's `postgres` "
     "extra. Default: SQLite in the data folder.",
-    "MEMORYHUB_SECRET_KEY": "Signs sessions and queued tasks, so every process on one database needs the "
-    "same. Default: generated once and kept in the data folder.",
+    "MEMORYHUB_SECRET_KEY": "Signs sessions and tasks and encrypts route keys, so every process on one "
+    "database needs the same. Default: generated once and kept in the data folder.",
     "MEMORYHUB_EMBEDDINGS": "A folder that holds an embedding model, or `off` for keywords only. Default: "
     "the standard model, downloaded once to the user's cache folder.",
     "MEMORYHUB_LLM_URL": "An OpenAI-compatible base URL, such as `http://127.0.0.1:11434/v1`.",

@@ -13,9 +13,11 @@ from memories.errors import Forbidden, Invalid
 from memories.models.turn import MODEL_NAME_CHARS
 from memories.text import storable
 from memories.validation import check_fields
+from refine import encryption
 from refine.errors import Failure, ModelError
 from refine.models import Purpose, Route
 
+KEY_CHARS = 2000
 # No user name, query or fragment: any of them could hold a key, and pages show the URL.
 _BASE_URL = re.compile(
     r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::(?P<port>[0-9]{1,5}))?(?:/[^\s?#]*)?", re.IGNORECASE
@@ -46,7 +48,7 @@ def choose(by: Actor, purpose: str) -> Destination:
     bridges = by.profile.bridges.filter(user=by.user).online()
     for route in routes:
         if route.url:
-            return Destination(model, route.url, route.key)
+            return Destination(model, route.url, _stored_key(route))
         if route.provider:
             if not bridges.exists():
                 raise ModelError(
@@ -103,10 +105,22 @@ def save(
         if url and not by.user.is_superuser:
             raise Forbidden(_("Only an administrator of the hub can point a route at a URL."), field="url")
         route.key = ""
-    route.url, route.provider, route.model, route.key = url, provider, model, _api_key(key) or route.key
+    if len(key) > KEY_CHARS:
+        raise Invalid(_("A key has at most %(limit)d characters.") % {"limit": KEY_CHARS}, field="key")
+    route.url, route.provider, route.model = url, provider, model
+    route.key = encryption.encrypt(_api_key(key)) or route.key
     check_fields(route)
     route.save()
     return route
+
+
+def _stored_key(route: Route) -> str:
+    if (key := encryption.decrypt(route.key)) is None:
+        raise ModelError(
+            Failure.NO_MODEL,
+            _("The route's API key was saved under another secret key. Enter it again in the settings."),
+        )
+    return key
 
 
 def _from_environment(model: str) -> Destination:

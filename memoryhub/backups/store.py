@@ -13,6 +13,7 @@ from django.db import connection
 from filelock import FileLock
 
 from memories.errors import Refusal
+from memoryhub.backups import keys
 
 STAMP = "%Y%m%d-%H%M%S-%f"
 
@@ -79,6 +80,7 @@ def make(reason: Reason) -> Path:
         try:
             path = new_path(reason)
             copy(source, draft)
+            keys.encrypt_in(draft)
             if problem := find_damage(draft):
                 raise sqlite3.DatabaseError(problem)
             if not has_tables(draft):

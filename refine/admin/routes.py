@@ -23,8 +23,8 @@ class RouteAdmin(ActionAdmin):
     actions = ("try_route",)
 
     def perform(self, row: Route, changes: dict[str, Any], by: Actor) -> Model:
-        values = {"url": row.url, "provider": row.provider, "model": row.model, "key": row.key}
-        return routes.save(by=by, purpose=row.purpose, **values) or row
+        values = {"url": row.url, "provider": row.provider, "model": row.model}
+        return routes.save(by=by, purpose=row.purpose, key=changes.get("key", ""), **values) or row
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # The list takes any field as a filter in its address, and `?key__startswith=` would spell a key out.

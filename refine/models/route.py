@@ -36,9 +36,10 @@ class Route(models.Model):
         help_text=_("In place of a URL: a provider that is set up in DSH. It works while DSH runs."),
     )
     model = models.CharField(_("model"), max_length=MODEL_NAME_CHARS)
+    # Encrypted, which makes it longer than `routes.KEY_CHARS`.
     key = models.CharField(
         _("API key"),
-        max_length=2000,
+        max_length=3000,
         blank=True,
         help_text=_("Never shown again. Leave it empty to keep the stored key; a new URL needs it anew."),
     )

@@ -31,7 +31,8 @@ def test_a_profiles_route_comes_first_and_each_purpose_may_name_its_model(me, ot
 def test_a_stored_key_is_kept_for_its_url_and_goes_to_no_other(me, chat_model, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-openai-key")
     routes.save(by=me, url="https://api.example.com", model="a", key="first-key")
-    assert routes.save(by=me, url="https://api.example.com/", model="b").key == "first-key"
+    routes.save(by=me, url="https://api.example.com/", model="b")
+    assert routes.choose(me, Purpose.ANY).key == "first-key"
     routes.save(by=me, url=chat_model.url, model="b")
     chat_model.says("Hi.")
     ask(me)
@@ -67,13 +68,37 @@ def test_a_bad_route_is_refused_by_field(me, values, field):
     assert caught.value.field == field
 
 
+def test_a_key_of_any_allowed_length_is_stored_encrypted(me):
+    key = "k" * routes.KEY_CHARS
+    assert "k" * 10 not in routes.save(by=me, url="https://api.example.com", model="a", key=key).key
+    with pytest.raises(Invalid, match="at most 2000"):
+        routes.save(by=me, url="https://api.example.com", model="a", key=key + "k")
+    assert routes.choose(me, Purpose.ANY).key == key
+
+
+def test_under_another_secret_key_a_route_asks_for_its_key_again(me, chat_model, settings, client):
+    route = {"by": me, "url": chat_model.url, "model": "a"}
+    routes.save(**route, key="first-key")
+    first, settings.SECRET_KEY = settings.SECRET_KEY, "the secret key of another hub"
+    client.force_login(me.user)
+    assert "Enter it again" in client.get("/p/default/settings/model/").text
+    assert "Enter it again" in failure(me).message and not chat_model.requests
+
+    routes.save(**route)
+    settings.SECRET_KEY = first
+    assert routes.choose(me, Purpose.ANY).key == "first-key"
+    settings.SECRET_KEY = "the secret key of another hub"
+    routes.save(**route, key="second-key")
+    assert routes.choose(me, Purpose.ANY).key == "second-key"
+
+
 def test_the_admin_edits_a_route_without_showing_or_losing_its_key(me, client):
     route = routes.save(by=me, url="https://api.example.com", model="a", key="first-key")
     client.force_login(me.user)
     page = f"/admin/refine/route/{route.pk}/change/"
     assert "api.example.com" in client.get(page).text and "first-key" not in client.get(page).text
     assert client.post(page, {"url": route.url, "model": "b"}).status_code == 302
-    assert me.profile.routes.values_list("model", "key").get() == ("b", "first-key")
+    assert routes.choose(me, Purpose.ANY) == routes.Destination("b", route.url, "first-key")
     client.post(page, {"url": "https://other.example.com", "model": "b"})
     assert me.profile.routes.get().key == ""
 

@@ -12,7 +12,7 @@ from tests.support.dsh import Dsh
 from tests.support.hub import browser, sqlite_only, wait_for
 from tests.support.pages import Pages
 from tests.upgrade import filling
-from tests.upgrade.releases import RELEASES, ROOT, Recording, tables
+from tests.upgrade.releases import RELEASES, ROOT, Recording, connect, tables
 
 # Django's records of the code itself.
 BOOKKEEPING = {"auth_permission", "django_content_type"}
@@ -148,6 +148,29 @@ def test_the_data_folder_keeps_every_value(hub, recording):
     assert empty == {"memories_embedding", "memories_user_groups", "memories_user_user_permissions"}
     for column, count in {"kind": 5, "state": 7, "intent": 4, "priority": 3}.items():
         assert len({memory[column] for memory in before["memories_memory"]}) >= count, column
+
+
+@sqlite_only
+def test_no_file_keeps_a_route_key_as_typed_and_another_hub_asks_for_it(hub, recording, model):
+    recording.unpack_installation()
+    (backups := hub.home / "backups").mkdir()
+    old = recording.unpack_backup().rename(backups / "manual-20250101-000000-000000.sqlite3")
+    (backups / "manual-20250102-000000-000000.sqlite3").write_text("A damaged one stops nothing.")
+    # An open connection keeps the write-ahead log from being removed.
+    with connect(hub) as database:
+        database.execute("PRAGMA journal_mode=WAL")
+        database.execute("PRAGMA secure_delete=ON")
+        database.execute("UPDATE refine_route SET model = model || '-2'")
+        hub.run("export")
+        files = [file for file in hub.home.rglob("*") if file.is_file()]
+        assert [file.name for file in files if model.key.encode() in file.read_bytes()] == []
+
+    hub.run("restore", old, "--noinput")
+    assert "Enter it again" not in hub.attempt("doctor").stdout
+    (hub.home / "secret-key").unlink()
+    hub.run("restore", old, "--noinput")
+    assert re.search("FAIL Chat model.*\n.*Enter it again", hub.attempt("doctor").stdout)
+    assert_exports_as_before(hub, recording)
 
 
 def test_waiting_work_runs_and_everyone_gets_in(hub, recording, model):
