@@ -1,20 +1,21 @@
 """Which conversation and workspace a request belongs to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import workspaces
+from memories import deferred, workspaces
 from memories.actors import Actor
 from memories.errors import NotFound
 from memories.history import Change, locked
 from memories.models import Conversation, Evidence, Kind, Revision, State, Workspace
-from memories.places import Place, folder_key
+from memories.places import Place, folder_key, folder_name
 from memories.prepared import prepared
 from memories.scope import Scope
+from memories.workspace_matching import match
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,14 @@ class Context:
     conversation: Conversation | None = None
     workspace: Workspace | None = None
     parent: Conversation | None = None
+    # The workspace that is yet to be stored will be switched off.
+    starts_off: bool = False
+    # The name of the folder's project, if it had to be looked up.
+    project_name: str = ""
 
     @property
     def enabled(self) -> bool:
-        return self.by.profile.enabled and (self.workspace is None or self.workspace.enabled)
+        return self.by.profile.enabled and (self.workspace.enabled if self.workspace else not self.starts_off)
 
     @property
     def subagent(self) -> bool:
@@ -40,7 +45,10 @@ class Context:
     def scope(self) -> Scope:
         workspace_id = self.workspace.pk if self.workspace else None
         conversation_id = self.conversation.pk if self.conversation else None
-        return Scope(self.by.profile, self.by.user, workspace_id, conversation_id)
+        is_bound = self.conversation and self.conversation.bound
+        top = self.place.git_main or self.place.git_root or self.place.cwd
+        name = "" if is_bound else self.project_name or folder_name(top)
+        return Scope(self.by.profile, self.by.user, workspace_id, conversation_id, folder_name=name)
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -49,7 +57,7 @@ class Context:
 
 
 def find(place: Place, *, by: Actor) -> Context:
-    """Reads only."""
+    """Reads only, except that a folder where memory is off is noted, since nothing will `enter` there."""
     conversation = _stored(by, place.session, place.created_at, place.cwd)
     if conversation and (conversation.workspace or not place.cwd):
         return Context(by, place, conversation, conversation.workspace)
@@ -57,7 +65,12 @@ def find(place: Place, *, by: Actor) -> Context:
     if parent and parent.bound:
         return Context(by, place, conversation, parent.workspace, parent)
     project = workspaces.project_at(place, by=by)
-    return Context(by, place, conversation, project and workspaces.find(project, by=by), parent)
+    if project is None:
+        return Context(by, place, conversation, None, parent)
+    found = match(project, by=by)
+    if place.session and by.can_edit and not (found.enabled or workspaces.is_stored(found, project)):
+        deferred.write(lambda: workspaces.ensure(project, by=by))
+    return Context(by, place, conversation, found.workspace, parent, found.starts_off, project.name)
 
 
 def enter(context: Context, **updates: Any) -> Context:
@@ -68,8 +81,14 @@ def enter(context: Context, **updates: Any) -> Context:
     if not (conversation and conversation.workspace_id) and not bound:
         project = workspaces.project_at(place, by=by)
         workspace = project and workspaces.ensure(project, by=by)
+    elif conversation and place.git_stamp and by.can_edit:
+        # A turn may run `git init` or change the remote. The conversation stays put, unless that merges it.
+        project = workspaces.project_at(place, by=by)
+        if project and workspaces.ensure(project, by=by) != workspace:
+            conversation.refresh_from_db(fields=["workspace"])
+            workspace = conversation.workspace
     if not place.session:
-        return Context(by, place, None, workspace)
+        return replace(context, conversation=None, workspace=workspace, parent=None)
     created = False
     if conversation is None:
         inherited = parent.section_id if parent and not place.subagent else None
@@ -86,7 +105,7 @@ def enter(context: Context, **updates: Any) -> Context:
         if workspace and not conversation.workspace_id:
             updates["workspace"] = conversation.workspace = workspace
         Conversation.objects.filter(pk=conversation.pk).update(**updates)
-    return Context(by, place, conversation, workspace, parent)
+    return replace(context, conversation=conversation, workspace=workspace)
 
 
 def bind(conversation: Conversation, workspace: Workspace, *, by: Actor) -> None:

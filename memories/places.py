@@ -1,7 +1,7 @@
 """Where a request comes from, and the keys by which its project is known."""
 
-import configparser
 import ntpath
+import os
 import posixpath
 import re
 import unicodedata
@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from memories import limits
+from memories import git, limits
 from memories.errors import Invalid
 from memories.text import byte_size, storable
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|//[^/]")
 _MACOS_PATH = re.compile(r"/(?:Users|Volumes)/", re.IGNORECASE)
 _URL_REMOTE = re.compile(r"(\w[\w+]*)://(?:[^/]*@)?(\[[^\]/]*\]|[^/:]*)(:\d+)?/*([^?#]*)")
-_URL_CREDENTIALS = re.compile(r"://[^/]*@")
 _SCP_REMOTE = re.compile(r"(?:[^/]*@)?([^/:\\]+):/*(.*)")
 
 
@@ -35,33 +34,75 @@ class Place:
     # The top of the main checkout, if this one is a linked worktree.
     git_main: str = ""
     git_remote: str = ""
+    # Names this very checkout, wherever it is moved.
+    git_stamp: str = ""
+    # The first and the latest entries of HEAD's reflog.
+    git_log: str = ""
+
+
+class Folder(NamedTuple):
+    key: str
+    stamp: str
 
 
 class Project(NamedTuple):
     name: str
-    # Keys of the checkout and then the main checkout, or of a plain folder.
-    folders: list[str]
+    # The checkout and then the main checkout, or a plain folder.
+    folders: list[Folder]
     # The key of the folder that the request came from, which may lie deeper.
     cwd: str
     remote: str
+    # None if nobody has looked.
+    is_repository: bool | None
+    history: git.History
+    # Whether the hub has seen it for itself, and so can look for the member's other folders too.
+    on_this_disk: bool
+
+    @property
+    def stamp(self) -> str:
+        return git.repository_of(self.folders[0].stamp)
 
 
 def identify(place: Place, *, may_read_disk: bool) -> Project | None:
     if not place.cwd:
         return None
     _check_path(place.cwd, "cwd")
-    if place.git_root is None and may_read_disk:
-        place = with_repository(place)
+    seen = with_repository(Place(cwd=place.cwd)) if may_read_disk else Place()
+    on_this_disk = seen.git_root is not None and _agrees(place, seen)
+    if on_this_disk and not place.git_stamp:
+        place = seen
     tops = [top for top in (place.git_root, place.git_main) if top] or [place.cwd]
     for top in tops:
         _check_path(top, "git_root")
-    name = _pure(tops[-1]).name.removesuffix(".git") or tops[-1]
+    stamps = [place.git_stamp, git.repository_of(place.git_stamp)]
     return Project(
-        name=" ".join(storable(name).split())[: limits.NAME_CHARS],
-        folders=list(dict.fromkeys(map(folder_key, tops))),
+        name=folder_name(tops[-1]),
+        folders=list(map(Folder, dict.fromkeys(map(folder_key, tops)), stamps)),
         cwd=folder_key(place.cwd),
-        remote=remote_key(place.git_remote, base=tops[-1]) if place.git_remote else "",
+        remote=_remote_of(place),
+        is_repository=bool(place.git_root or place.git_remote) or (None if place.git_root is None else False),
+        history=git.history(place.git_log, place.git_stamp),
+        on_this_disk=on_this_disk,
     )
+
+
+def with_repository(place: Place) -> Place:
+    """Adds what this computer's disk says about the folder, if it has that folder."""
+    folder = Path(place.cwd)
+    try:
+        if not folder.is_absolute() or not folder.is_dir():
+            return place
+        folder = folder.resolve()
+        checkout = git.checkout_around(folder)
+    except (OSError, ValueError):
+        return place
+    facts = {f"git_{name}": value for name, value in checkout._asdict().items()} if checkout else {}
+    return replace(place, cwd=str(folder), **{"git_root": "", **facts})
+
+
+def folder_name(path: str) -> str:
+    name = _pure(path).name.removesuffix(".git") or path
+    return " ".join(storable(name).split())[: limits.NAME_CHARS]
 
 
 def folder_key(path: str) -> str:
@@ -94,6 +135,21 @@ def remote_key(url: str, *, base: str = "") -> str:
     return key
 
 
+def _remote_of(place: Place) -> str:
+    base = place.git_main or place.git_root or place.cwd
+    return remote_key(place.git_remote, base=base) if place.git_remote else ""
+
+
+def _agrees(told: Place, seen: Place) -> bool:
+    """Whether the caller speaks of the folder that the hub sees there, and not of another computer's."""
+    if told.git_root is None:
+        return not told.git_remote or bool(seen.git_root)
+    if told.git_stamp:
+        return told.git_stamp == seen.git_stamp
+    root = told.git_root and folder_key(os.path.realpath(told.git_root))
+    return root == (seen.git_root and folder_key(seen.git_root)) and _remote_of(told) == _remote_of(seen)
+
+
 def _pure(path: str) -> PurePosixPath | PureWindowsPath:
     return PureWindowsPath(path) if _WINDOWS_PATH.match(path) else PurePosixPath(path)
 
@@ -107,43 +163,3 @@ def _check_path(path: str, field: str) -> None:
 def _check_size(text: str, field: str) -> None:
     if byte_size(storable(text)) > limits.PATH_BYTES:
         raise Invalid(_("The limit is %(limit)d bytes.") % {"limit": limits.PATH_BYTES}, field=field)
-
-
-def with_repository(place: Place) -> Place:
-    """Reads git's files rather than running git, which is slower and may not be installed."""
-    folder = Path(place.cwd)
-    try:
-        if not folder.is_absolute() or not folder.is_dir():
-            return place
-        folder = folder.resolve()
-        root = next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
-        if root is None:
-            return replace(place, cwd=str(folder))
-        main, common = root, root / ".git"
-        if common.is_file():
-            common = root / _read(common).removeprefix("gitdir:").strip()
-            if (common / "commondir").is_file():
-                common = (common / _read(common / "commondir").strip()).resolve()
-                main = common.parent if common.name == ".git" else common
-        remote = _remote_url(common / "config")
-    except (OSError, ValueError):
-        return place
-    return replace(place, cwd=str(folder), git_root=str(root), git_main=str(main), git_remote=remote)
-
-
-def _remote_url(path: Path) -> str:
-    config = configparser.RawConfigParser(
-        strict=False, allow_no_value=True, inline_comment_prefixes=("#", ";")
-    )
-    try:
-        # Git gives indentation no meaning; configparser would read it as a continued value.
-        config.read_file(line.strip() for line in _read(path).splitlines())
-    except (OSError, configparser.Error):
-        return ""
-    remotes = ['remote "origin"', *(name for name in config.sections() if name.startswith("remote "))]
-    url = next(filter(None, (config.get(name, "url", fallback="") for name in remotes)), "")
-    return _URL_CREDENTIALS.sub("://", url.strip('"').replace("\\\\", "\\"))
-
-
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -14,6 +14,8 @@ class Scope:
     all_workspaces: bool = False
     # Other workspaces that the message names.
     named_workspace_ids: frozenset[int] = frozenset()
+    # What the caller's own folder is called. In a message, that name means no other workspace.
+    folder_name: str = ""
 
     @property
     def workspace_ids(self) -> frozenset[int]:

@@ -1,20 +1,22 @@
-"""Finding the workspace of a folder, and what people do to workspaces."""
+"""Storing the workspace of a folder, and what people do to workspaces."""
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from memories import limits
+from memories import actions, limits
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid, NotFound
 from memories.history import BATCH, Change, locked, writing
 from memories.injecting import section_store
 from memories.models import Revision, Workspace, WorkspaceKey
-from memories.places import Place, Project, folder_key, identify
-from memories.prepared import prepared
+from memories.models.memory import IN_USE
+from memories.places import Folder, Place, Project, folder_key, identify
 from memories.text import storable
 from memories.validation import clean_line
+from memories.workspace_matching import Match, match
+
+KEPT_COMMITS = 64
 
 
 def project_at(place: Place, *, by: Actor) -> Project | None:
@@ -24,36 +26,51 @@ def project_at(place: Place, *, by: Actor) -> Project | None:
 
 def find(project: Project, *, by: Actor) -> Workspace | None:
     """Reads only."""
-    return _choose(project, _known_keys(project, by), by)
+    return match(project, by=by).workspace
 
 
-def ensure(project: Project, *, by: Actor) -> Workspace:
-    """Finds or creates the workspace, and notes any folder or remote that it did not know."""
-    known = _known_keys(project, by)
-    values = [*project.folders, *filter(None, [project.remote])]
-    if all(value in known and known[value].remote == project.remote for value in values):
-        return known[values[0]].workspace
+def ensure(project: Project, *, by: Actor) -> Workspace | None:
+    """Finds or creates the workspace, and notes what is new about the folder. A viewer only finds."""
+    found = match(project, by=by)
+    if not by.can_edit or is_stored(found, project):
+        return found.workspace
     with locked(by.profile) as revision:
-        known = _known_keys(project, by)
-        workspace = _choose(project, known, by) or by.profile.workspaces.create(name=project.name)
-        for value in values:
-            key = known.get(value)
-            if key is None:
-                workspace.keys.create(
-                    profile=by.profile, value=value, remote=project.remote, added_by=by.user
-                )
-            elif project.remote and key.remote != project.remote and not _is_elsewhere(key, project, by):
-                _follow_remote(Change(by, revision), key, project.remote, workspace)
+        found = match(project, by=by)
+        workspace = found.workspace or by.profile.workspaces.create(name=project.name, enabled=found.enabled)
+        _store_keys(found, project, workspace, by)
+        if found.absorbs:
+            change = Change(by, revision)
+            for memory in found.absorbs.memories.all():
+                change.update(memory, Revision.Action.EDITED, workspace=workspace)
+            _absorb(found.absorbs, workspace)
+        if found.resembles and found.resembles != workspace:
+            older, newer = sorted([found.resembles.pk, workspace.pk])
+            by.profile.workspaces.filter(pk=newer).update(resembles=older)
     return workspace
+
+
+def is_stored(found: Match, project: Project) -> bool:
+    """Whether `ensure` would have nothing to write."""
+    if found.displaced or (project.remote and not found.remote_key):
+        return False
+    if not project.is_repository and found.workspace and not any(found.keys):
+        # A plain folder that is known by another member's record.
+        return True
+    return all(
+        key and all(getattr(key, name) == value for name, value in _facts(key, folder, project).items())
+        for key, folder in zip(found.keys, project.folders, strict=True)
+    )
 
 
 def named(name: str, *, by: Actor) -> Workspace:
     """By name or alias, ignoring case."""
     wanted = name.strip().casefold()
     everything = list(by.profile.workspaces.all())
-    found = [w for w in everything if wanted in map(str.casefold, w.aliases)] or [
-        w for w in everything if w.name.casefold() == wanted
-    ]
+    found = (
+        [w for w in everything if wanted in map(str.casefold, set(w.aliases) - set(w.former_names))]
+        or [w for w in everything if w.name.casefold() == wanted]
+        or [w for w in everything if wanted in map(str.casefold, w.former_names)]
+    )
     if not found:
         message = _("There is no workspace called “%(name)s”. There are: %(names)s.")
         names = ", ".join(dict.fromkeys(workspace.name for workspace in everything[:30]))
@@ -87,6 +104,7 @@ def edit(
             workspace.aliases = list(dict.fromkeys(_clean_name(a, "aliases") for a in aliases if a.strip()))
             if len(workspace.aliases) > limits.ALIASES:
                 raise Invalid(_("Give at most %(limit)d.") % {"limit": limits.ALIASES}, field="aliases")
+            workspace.former_names = [name for name in workspace.former_names if name in workspace.aliases]
         if enabled is not None:
             workspace.enabled = enabled
         workspace.save()
@@ -96,93 +114,130 @@ def edit(
 
 
 def merge(workspace: Workspace, *, into: Workspace, by: Actor) -> Workspace:
-    """Moves everything over and deletes the emptied workspace."""
+    """Moves everything over and deletes the emptied workspace. If either was switched off, the result is."""
     by.require_person()
     if workspace == into:
         raise Invalid(_("Choose two different workspaces."), field="into")
     while True:
         with writing(by) as change:
             workspace, into = _reload(workspace, by), _reload(into, by)
-            if _move_memories(change, workspace, into, most=BATCH) < BATCH:
+            if len(_aliases_of_both(workspace, into)) > limits.ALIASES:
+                message = _("Together they would have more than %(limit)d aliases. Remove some first.")
+                raise Invalid(message % {"limit": limits.ALIASES}, field="into")
+            # Before the first batch, so that no memory is in reach for a moment.
+            into.enabled &= workspace.enabled
+            into.save(update_fields=["enabled"])
+            if _move_batch(change, workspace, into) < BATCH:
                 _absorb(workspace, into)
                 return into
 
 
+def keep_apart(workspace: Workspace, *, by: Actor) -> None:
+    """Declines the merge that is offered for this workspace."""
+    by.require_person()
+    with writing(by):
+        by.profile.workspaces.filter(pk=workspace.pk).update(resembles=None)
+
+
 def split(workspace: Workspace, keys: Sequence[WorkspaceKey], *, name: str, by: Actor) -> Workspace:
-    """Gives some folders a workspace of their own. The memories stay until a person moves them."""
+    """Gives some folders a workspace of their own, with the same switch. The memories stay until moved."""
     by.require_person()
     with writing(by):
         workspace = _reload(workspace, by)
-        moving = workspace.keys.filter(pk__in=[key.pk for key in keys])
+        moving = workspace.keys.visible_to(by.user).filter(pk__in=[key.pk for key in keys])
         if not 0 < moving.count() < workspace.keys.count():
             raise Invalid(_("Choose some of this workspace's folders, but not all."), field="keys")
-        new = create(name, by=by)
-        folders, moved = [key.value for key in workspace.keys.all()], {key.value for key in moving}
-        moving.update(workspace=new)
-        following = workspace.conversations.filter(bound=False)
-        for cwd in set(following.values_list("cwd", flat=True)):
-            if _nearest(folders, around=cwd) in moved:
-                following.filter(cwd=cwd).update(workspace=new)
+        new = by.profile.workspaces.create(name=_clean_name(name, "name"), enabled=workspace.enabled)
+        # Nobody can tick another member's clone, so it goes where its remote goes.
+        clones = workspace.keys.filter(remote__in=moving.values("value")).exclude(added_by=by.user)
+        moved = [*moving, *clones]
+        for user_id in {key.added_by_id for key in moved if key.is_folder}:
+            folders = list(workspace.keys.filter(added_by=user_id, vacated=False))
+            following = workspace.conversations.filter(user=user_id, bound=False)
+            for cwd in set(following.values_list("cwd", flat=True)):
+                if _nearest(folders, around=cwd) in moved:
+                    following.filter(cwd=cwd).update(workspace=new)
+        workspace.keys.filter(pk__in=[key.pk for key in moved]).update(workspace=new)
     section_store.clear_bridge_cache()
     return new
 
 
-def _known_keys(project: Project, by: Actor) -> dict[str, WorkspaceKey]:
-    values = [*project.folders, project.remote, project.cwd]
-    return {key.value: key for key in _keys(by.profile.pk, values)}
+def _store_keys(found: Match, project: Project, workspace: Workspace, by: Actor) -> None:
+    keys, mine = WorkspaceKey.objects.filter(profile=by.profile), {"profile": by.profile, "added_by": by.user}
+    keys.filter(pk__in=[key.pk for key in found.displaced]).update(vacated=True)
+    known = list(filter(None, found.keys))
+    # A main checkout that a person has split from this worktree stays where it is.
+    staying = {key.pk for key in known if key.workspace != known[0].workspace}
+    former_remotes = {key.remote for key in known} - {project.remote}
+    for stored, folder in zip(found.keys, project.folders, strict=True):
+        key = stored or WorkspaceKey(**mine)
+        for name, value in _facts(key, folder, project).items():
+            setattr(key, name, value)
+        if key.pk not in staying:
+            key.workspace = workspace
+        key.save()
+    if project.remote and not found.remote_key:
+        keys.create(workspace=key.workspace, value=project.remote, remote=project.remote, **mine)
+    # An address that every folder has left may be a template's, which the next client's clone will have too.
+    in_use = keys.folders().filter(remote__in=former_remotes).values("remote")
+    keys.filter(value__in=former_remotes).exclude(value__in=in_use).delete()
 
 
-@prepared
-def _keys(profile_id: int, values: list[str]) -> QuerySet[WorkspaceKey]:
-    return WorkspaceKey.objects.filter(profile=profile_id, value__in=values).select_related("workspace")
+def _facts(key: WorkspaceKey, folder: Folder, project: Project) -> dict[str, object]:
+    """What the key should say now. What the request does not tell stays as it was."""
+    facts: dict[str, object] = {"value": folder.key, "vacated": False}
+    if project.is_repository:
+        facts["remote"] = project.remote
+    if folder.stamp or project.history.commits:
+        history, seen = project.history, key.commits.split()
+        is_same = bool(key.pk) and key.stamp == folder.stamp and bool(key.stamp or seen)
+        is_own = history.made_here or (is_same and history.last_made not in ["", *seen])
+        commits = [*(commit for commit in seen if commit not in history.commits), *history.commits]
+        still_own = key.own_commit if is_same or key.own_commit in history.commits else ""
+        facts |= {
+            "stamp": folder.stamp,
+            "commits": " ".join(commits[-KEPT_COMMITS:]),
+            "own_commit": history.last_made if is_own else still_own,
+        }
+    return facts
 
 
-def _choose(project: Project, known: dict[str, WorkspaceKey], by: Actor) -> Workspace | None:
-    by_remote = known.get(project.remote)
-    for value in project.folders:
-        if (key := known.get(value)) and not _is_elsewhere(key, project, by):
-            # A folder that gains the remote of a known project has become a clone of it.
-            return by_remote.workspace if by_remote and key.remote != project.remote else key.workspace
-    if by_remote:
-        return by_remote.workspace
-    # `git init` in a folder above this one.
-    key = known.get(project.cwd)
-    return key.workspace if key and not key.remote else None
-
-
-def _is_elsewhere(key: WorkspaceKey, project: Project, by: Actor) -> bool:
-    """Another member's computer may have a different repository at the same path."""
-    return key.added_by_id != by.user.pk and bool(key.remote) and key.remote != project.remote
-
-
-def _follow_remote(change: Change, key: WorkspaceKey, remote: str, workspace: Workspace) -> None:
-    former, had_remote = key.workspace, bool(key.remote)
-    key.workspace, key.remote = workspace, remote
-    key.save()
-    if former != workspace and not had_remote and not former.keys.exists() and change.by.can_edit:
-        _move_memories(change, former, workspace)
-        _absorb(former, workspace)
-
-
-def _move_memories(change: Change, source: Workspace, target: Workspace, most: int | None = None) -> int:
-    memories = source.memories.all()[:most]
-    for memory in memories:
+def _move_batch(change: Change, source: Workspace, target: Workspace) -> int:
+    batch = list(source.memories.all()[:BATCH])
+    texts = [memory.fingerprint for memory in batch]
+    in_use = change.by.profile.memories.filter(fingerprint__in=texts, workspace=target, state__in=IN_USE)
+    kept = {memory.fingerprint: memory for memory in sorted(in_use, key=lambda memory: memory.in_effect)}
+    for memory in batch:
+        if memory.in_use and kept.setdefault(memory.fingerprint, memory) != memory:
+            actions.merge(memory, into=kept[memory.fingerprint], by=change.by)
+            memory.refresh_from_db()
         change.update(memory, Revision.Action.EDITED, workspace=target)
-    return len(memories)
+    return len(batch)
 
 
 def _absorb(workspace: Workspace, into: Workspace) -> None:
     workspace.keys.update(workspace=into)
     workspace.conversations.update(workspace=into)
-    into.aliases = list(dict.fromkeys(into.aliases + workspace.aliases))[: limits.ALIASES]
-    into.save()
+    Workspace.objects.filter(resembles=workspace).exclude(pk=into.pk).update(resembles=into)
+    chosen = {alias for each in (workspace, into) for alias in each.aliases if alias not in each.former_names}
+    into.aliases = _aliases_of_both(workspace, into)[: limits.ALIASES]
+    into.former_names = [alias for alias in into.aliases if alias not in chosen]
+    into.save(update_fields=["aliases", "former_names"])
     workspace.delete()
     section_store.clear_bridge_cache()
 
 
-def _nearest(folders: list[str], *, around: str) -> str:
+def _aliases_of_both(workspace: Workspace, into: Workspace) -> list[str]:
+    aliases = into.aliases + workspace.aliases
+    if workspace.name.casefold() not in map(str.casefold, [into.name, *aliases]):
+        aliases.append(workspace.name)
+    return list(dict.fromkeys(aliases))
+
+
+def _nearest(folders: list[WorkspaceKey], *, around: str) -> WorkspaceKey | None:
     inner = folder_key(around) + "/"
-    return max((folder for folder in folders if inner.startswith(folder + "/")), key=len, default="")
+    above = (key for key in folders if inner.startswith(key.value + "/"))
+    return max(above, key=lambda key: len(key.value), default=None)
 
 
 def _reload(workspace: Workspace, by: Actor) -> Workspace:

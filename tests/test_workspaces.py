@@ -1,29 +1,18 @@
 import itertools
-import shutil
-import subprocess
 
 import pytest
 
-from memories import workspaces
-from memories.models import Workspace, WorkspaceKey
+from memories import actions, workspaces
+from memories.errors import Invalid
+from memories.history import BATCH
+from memories.models import Memory, State, Workspace, WorkspaceKey
 from memories.places import folder_key, remote_key
+from memories.views.base import page_url
 from tests.support.agent import Agent
+from tests.support.git import git, needs_git, repository
+from tests.transfer.stores import exported
 
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    subprocess.run(["git", *identity, "-C", folder, *arguments], check=True, capture_output=True)
-
-
-def repository(folder, remote=None):
-    folder.mkdir(parents=True, exist_ok=True)
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "Start")
-    if remote:
-        git(folder, "remote", "add", "origin", remote)
-    return folder
+SHOP, BANK = "git@example.com:acme/shop", "git@example.com:acme/bank"
 
 
 @pytest.fixture
@@ -140,3 +129,128 @@ def test_a_worktree_can_be_split_off_and_merged_back(agent, me, workspace_of):
     workspaces.merge(fix, into=shop, by=me)
     assert workspace_of("/fix", **worktree) == shop.pk
     assert agent.search("migration", session="", cwd="/shop") == ["The fix needs a migration"]
+
+
+@pytest.mark.parametrize("second", [BANK, ""])
+def test_a_caller_that_sends_only_the_remote_is_not_given_the_former_project(client, member, second):
+    agent = Agent(client, member(), cwd="/app", git_root="/app")
+    agent.save("Deploy with make ship", git_remote=SHOP)
+    agent.save("Deploy by hand", git_remote=second)
+    assert agent.search("deploy", git_remote=second) == ["Deploy by hand"]
+    assert agent.search("deploy", git_remote=SHOP) == ["Deploy with make ship"]
+
+
+@pytest.mark.parametrize("field", ["git_stamp", "git_log"])
+def test_malformed_history_is_refused_by_name(agent, field):
+    response = agent.send("get", "/section", **{field: "something else"})
+    assert response.status_code == 422 and field in response.json()["error"]["message"]
+
+
+def test_a_folder_that_gains_a_known_remote_makes_no_duplicate(agent, workspace_of):
+    agent.save("Deploy with make ship", cwd="/a", git_root="/a", git_remote=SHOP, session="")
+    agent.save("Deploy with make ship", cwd="/b", session="")
+    workspace_of("/b", git_root="/b", git_remote=SHOP)
+    assert agent.search("deploy", session="", cwd="/a") == ["Deploy with make ship"]
+    assert workspaces.named("b", by=agent.by).resembles.name == "a"
+
+
+@pytest.mark.parametrize("off", ["shop", "bank"])
+def test_a_merge_keeps_the_stricter_switch_and_says_so(agent, me, client, workspace_of, off):
+    shop, bank = workspace_of("/shop"), workspace_of("/bank")
+    workspaces.edit(workspaces.named(off, by=me), by=me, enabled=False)
+    client.force_login(me.user)
+    page = client.post(page_url(me, "merge-workspace", shop), {"into": bank}, follow=True)
+    assert "Memory is off in bank until you switch it on." in page.text
+    assert agent.section(cwd="/shop") == agent.section(cwd="/bank") == ""
+
+
+def test_a_folder_that_is_split_off_keeps_the_switch(agent, me, client, workspace_of):
+    shop = Workspace.objects.get(pk=workspace_of("/fix", git_root="/fix", git_main="/shop"))
+    workspaces.edit(shop, by=me, enabled=False)
+    client.force_login(me.user)
+    form = {"keys": shop.keys.get(value="folder:/fix").pk, "name": "fix"}
+    page = client.post(page_url(me, "split-workspace", shop.pk), form, follow=True)
+    assert "Memory is off in fix until you switch it on." in page.text
+    assert agent.section(cwd="/fix", git_root="/fix", git_main="/shop") == ""
+
+
+def test_a_merge_leaves_no_duplicates_and_keeps_the_old_name(me):
+    old, new = workspaces.create("旧商店", by=me), workspaces.create("shop", by=me)
+    texts = [f"Fact number {n}" for n in range(BATCH + 2)]
+    for text in texts:
+        actions.remember(text, by=me, workspace=old, tags=["old"])
+    kept = [actions.remember(text, by=me, workspace=new).memory for text in (texts[0], texts[-1])]
+    actions.forget(actions.remember(texts[1], by=me, workspace=new).memory, by=me)
+
+    workspaces.merge(old, into=new, by=me)
+    assert sorted(new.memories.filter(state=State.ACTIVE).values_list("text", flat=True)) == sorted(texts)
+    assert [Memory.objects.get(pk=memory.pk).tags for memory in kept] == [["old"], ["old"]]
+    retired = new.memories.filter(state=State.REPLACED)
+    assert [memory.revisions.count() for memory in retired] == [3, 3]
+    assert workspaces.named("旧商店", by=me) == new
+
+
+def test_a_merge_takes_no_name_from_a_namesake_and_drops_no_alias(me):
+    old, namesake, new = (workspaces.create(name, by=me) for name in ("api", "api", "shop"))
+    workspaces.merge(old, into=new, by=me)
+    assert workspaces.named("api", by=me) == namesake
+    workspaces.edit(new, by=me, aliases=[f"alias {n}" for n in range(20)])
+    with pytest.raises(Invalid, match="more than 20 aliases"):
+        workspaces.merge(namesake, into=new, by=me)
+
+
+@pytest.mark.parametrize(("name", "counts"), [("api", False), ("heron", True)])
+def test_a_former_name_reaches_no_further_in_a_message_than_it_did(agent, me, name, counts):
+    fact = f"The {name} staging database listens on port 6543"
+
+    def is_recalled(session):
+        question = f"Which port does the {name} staging database listen on?"
+        return agent.recalled(question, session=session, cwd="/elsewhere") == [fact]
+
+    agent.save(fact, cwd=f"/{name}")
+    assert is_recalled("before") is counts
+    shop = workspaces.merge(workspaces.named(name, by=me), into=workspaces.create("shop", by=me), by=me)
+    assert is_recalled("after") is counts
+    for aliases in ([], [name]):
+        workspaces.edit(shop, by=me, aliases=aliases)
+    assert is_recalled("chosen")
+
+
+def test_a_viewer_gets_the_project_from_their_own_clone_and_stores_no_folder(agent, client, member):
+    agent.save("Deploy with make ship", git_root="/projects/shop", git_remote=SHOP)
+    before = list(Workspace.objects.values()), list(WorkspaceKey.objects.values())
+    viewer = Agent(client, member("viewer"))
+    for folder, remote, knows in (("/home/vi/clone", SHOP, True), ("/home/vi/job-hunt", BANK, False)):
+        place = {"session": folder, "cwd": folder, "git_root": folder, "git_remote": remote}
+        assert ("make ship" in viewer.section(**place)) is knows
+        viewer.recall("How do we deploy?", **place)
+        viewer.call("get", "/conversation", **place)
+        assert bool(viewer.search("deploy", **place)) is knows
+    assert (list(Workspace.objects.values()), list(WorkspaceKey.objects.values())) == before
+
+
+def test_members_see_their_own_paths_only(me, client, member, workspace_of):
+    editor = member()
+    shop = workspace_of("/home/me/shop", git_root="/home/me/shop", git_remote=SHOP)
+    for folder, remote in (("/home/hidden/shop", SHOP), ("/home/hidden/own", "D:\\hidden\\origin")):
+        own = workspace_of(folder, Agent(client, editor), git_root=folder, git_remote=remote)
+    client.force_login(me.user)
+    urls = [page_url(me, "workspaces"), *(page_url(me, "workspace", pk) for pk in (shop, own))]
+    seen = [client.get(url).text for url in (*urls, "/admin/memories/workspacekey/")] + [exported(me)]
+    assert not any("/hidden" in text for text in seen)
+    assert sum("/home/me/shop" in text and "example.com/acme/shop" in text for text in seen) == 4
+    assert "/home/hidden/shop" in exported(editor)
+
+    theirs = WorkspaceKey.objects.get(value="folder:/home/hidden/shop")
+    with pytest.raises(Invalid):
+        workspaces.split(theirs.workspace, [theirs], name="theirs", by=me)
+
+
+def test_other_members_clones_follow_a_remote_that_is_split_off(me, client, member, workspace_of):
+    colleague = Agent(client, member())
+    shop = Workspace.objects.get(pk=workspace_of("/shop", git_root="/shop", git_remote=SHOP))
+    theirs = {"git_root": "/bank", "git_remote": BANK}
+    workspaces.merge(Workspace.objects.get(pk=workspace_of("/bank", colleague, **theirs)), into=shop, by=me)
+    bank = workspaces.split(shop, shop.keys.filter(value=remote_key(BANK)), name="bank", by=me)
+    assert bank.conversations.get().user == colleague.by.user
+    assert workspace_of("/bank", colleague, **theirs) == bank.pk

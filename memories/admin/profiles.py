@@ -119,7 +119,7 @@ class WorkspaceAdmin(ActionAdmin):
     readonly_fields = ("profile",)
     list_display = ("name", "profile", "enabled", "created_at")
     list_filter = (BY_PROFILE, "enabled")
-    search_fields = ("name", "keys__value")
+    search_fields = ("name",)
 
     def perform(self, row: Workspace, changes: dict[str, Any], by: Actor) -> Model:
         return workspaces.edit(row, by=by, **changes)

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from ninja.responses import codes_4xx
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from memories import conversations, limits
+from memories import conversations, git, limits
 from memories.actors import Actor
 from memories.conversations import Context
 from memories.models import Kind, Memory, Priority, State
@@ -57,6 +57,18 @@ class PlaceIn(Lenient):
     )
     git_main: Location = Field("", description="The top of the main checkout, for a linked worktree.")
     git_remote: Location = ""
+    git_stamp: Text = Field(
+        "",
+        max_length=320,
+        pattern=rf"^({git.STAMP})?$",
+        description="The inode and age of `.git/description`, by which a moved checkout is known.",
+    )
+    git_log: Text = Field(
+        "",
+        max_length=4000,
+        pattern=rf"^({git.LOG_ENTRY}\n?)*$",
+        description="The first and latest entries of HEAD's reflog: commit, time and action on each line.",
+    )
 
     def place(self) -> Place:
         return Place(**{field.name: getattr(self, field.name) for field in fields(Place)})

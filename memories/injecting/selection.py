@@ -73,7 +73,10 @@ class Selection:
 
     def _named_workspaces(self) -> frozenset[int]:
         workspaces = _workspaces(self.profile.pk)
-        holders = Counter(names.folded(name) for _, name, _, _ in workspaces)
+        holders = Counter(
+            names.folded(each) for _, name, _, former, _ in workspaces for each in {name, *former}
+        )
+        holders[names.folded(self.scope.folder_name)] += 1
         text = names.fold(self.message)
 
         def is_meant(name: str) -> bool:
@@ -85,10 +88,13 @@ class Selection:
 
         return frozenset(
             pk
-            for pk, name, aliases, enabled in workspaces
+            for pk, name, aliases, former, enabled in workspaces
             if enabled
             and pk != self.scope.workspace_id
-            and (is_meant(name) or any(names.mentions(text, alias) for alias in aliases))
+            and (
+                any(map(is_meant, (name, *former)))
+                or any(names.mentions(text, alias) for alias in aliases if alias not in former)
+            )
         )
 
     def _rank(self, previous: str) -> None:
@@ -221,11 +227,11 @@ class Selection:
 
 
 @prepared
-def _workspaces(profile_id: int) -> QuerySet[Workspace, tuple[int, str, Any, bool]]:
+def _workspaces(profile_id: int) -> QuerySet[Workspace, tuple[int, str, Any, Any, bool]]:
     return (
         Workspace.objects.filter(profile=profile_id)
         .order_by()
-        .values_list("pk", "name", "aliases", "enabled")
+        .values_list("pk", "name", "aliases", "former_names", "enabled")
     )
 
 

@@ -1,4 +1,7 @@
+from typing import Self
+
 from django.db import models
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from memories import limits
@@ -16,7 +19,11 @@ class Workspace(models.Model):
     profile = models.ForeignKey(Profile, models.CASCADE, "workspaces", verbose_name=_("profile"))
     name = models.CharField(_("name"), max_length=limits.NAME_CHARS)
     aliases = models.JSONField(_("aliases"), default=list, blank=True)
+    # The aliases that a merge added. Nobody chose them, so in a message they count only as a name would.
+    former_names = models.JSONField(default=list, blank=True, editable=False)
     enabled = models.BooleanField(_("memory is on"), default=True)
+    # One that may be the same project. The merge is offered until a person makes it or declines it.
+    resembles = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True, editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
     objects = WorkspaceQuerySet.as_manager()
@@ -31,25 +38,53 @@ class Workspace(models.Model):
 
 
 class WorkspaceKeyQuerySet(SharedQuerySet["WorkspaceKey"]):
-    pass
+    def visible_to(self, user: User) -> Self:
+        """A path on a member's computer is theirs alone, even where it serves as a remote."""
+        is_path = Q(value__regex=r"^(folder:|remote:(/|[a-z]:/))")
+        return super().visible_to(user).filter(Q(added_by=user) | ~is_path)
+
+    def folders(self) -> Self:
+        return self.filter(value__startswith="folder:")
 
 
 class WorkspaceKey(models.Model):
-    """A folder or git remote that leads to a workspace, in the form that places.py gives it."""
+    """A git remote or a member's folder that leads to a workspace, in the form that places.py gives it."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, "+", verbose_name=_("profile"))
     workspace = models.ForeignKey(Workspace, models.CASCADE, "keys", verbose_name=_("workspace"))
     value = models.TextField(_("folder or remote"))
-    # What a folder's remote was, and for whom, tells a changed remote from another project at the same path.
-    remote = models.TextField(_("remote"), blank=True)
     added_by = models.ForeignKey(User, models.SET_NULL, "+", null=True, verbose_name=_("added by"))
+
+    # What a folder held when it was last seen, which tells the same project from another at that path.
+    remote = models.TextField(_("remote"), blank=True)
+    stamp = models.TextField(blank=True, default="")
+    # Where its HEAD has been, with spaces between.
+    commits = models.TextField(blank=True, default="")
+    # The latest commit that is known to have been made in this very checkout, and so is no template's.
+    own_commit = models.TextField(blank=True, default="")
+    # Something else is at this path now. The checkout may yet turn up elsewhere.
+    vacated = models.BooleanField(default=False)
 
     objects = WorkspaceKeyQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["profile", "value"], name="one_workspace_per_key")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["profile", "value"],
+                condition=Q(value__startswith="remote:"),
+                name="one_workspace_per_remote",
+            )
+        ]
+        indexes = [
+            models.Index(fields=["profile", "value"], name="workspace_key_by_value"),
+            models.Index(fields=["profile", "stamp"], name="workspace_key_by_stamp"),
+        ]
         verbose_name = _("workspace key")
         verbose_name_plural = _("workspace keys")
 
     def __str__(self) -> str:
         return self.value.partition(":")[2]
+
+    @property
+    def is_folder(self) -> bool:
+        return self.value.startswith("folder:")

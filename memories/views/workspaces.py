@@ -1,4 +1,4 @@
-from django.db.models import Count, Max
+from django.db.models import Count, Exists, Max, OuterRef, Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 from memories import workspaces
 from memories.actors import Actor
 from memories.fields import LinesField
-from memories.models import Memory
+from memories.models import Memory, Workspace, WorkspaceKey
 from memories.models.memory import IN_USE
 from memories.text import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
@@ -19,16 +19,23 @@ PAGE_SIZE = 30
 
 @profile_page
 def listing(request: Request, by: Actor) -> HttpResponse:
+    if "apart" in request.POST:
+        workspaces.keep_apart(chosen_workspace(by, request.POST["apart"], "apart"), by=by)
+        notify(request, _("They stay apart."))
+        return go(request, request.path)
     if request.method == "POST":
         workspace = workspaces.create(request.POST.get("name", ""), by=by)
         return go(request, page_url(by, "workspace", workspace.pk))
-    page = page_of(request, by.profile.workspaces.prefetch_related("keys"), PAGE_SIZE)
+    located = Exists(WorkspaceKey.objects.filter(workspace=OuterRef("pk")))
+    page = page_of(
+        request, by.profile.workspaces.annotate(located=located).prefetch_related(_shown_keys(by)), PAGE_SIZE
+    )
     in_use = Memory.objects.filter(workspace__in=page.rows, state__in=IN_USE)
     counts = dict(in_use.values_list("workspace").annotate(Count("pk")))
     own = by.profile.conversations.filter(user=by.user, workspace__in=page.rows)
     active = dict(own.values_list("workspace").annotate(Max("active_at")))
     rows = [(workspace, counts.get(workspace.pk, 0), active.get(workspace.pk)) for workspace in page.rows]
-    return render(request, "workspaces/list.html", {"page": page, "rows": rows})
+    return render(request, "workspaces/list.html", {"page": page, "rows": rows, "offers": _offers(by, Q())})
 
 
 @profile_page
@@ -44,7 +51,9 @@ def detail(request: Request, by: Actor, pk: int) -> HttpResponse:
         return go(request, request.path)
     context = {
         "workspace": workspace,
-        "keys": list(workspace.keys.order_by("value")),
+        "keys": list(workspace.keys.visible_to(by.user).order_by("vacated", "value")),
+        "key_count": workspace.keys.count(),
+        "offers": _offers(by, Q(pk=pk) | Q(resembles=pk)),
         "others": [choice for choice in workspace_choices(by) if choice[0] != pk],
         "count": count_of(workspace.memories.filter(state__in=IN_USE)),
     }
@@ -56,7 +65,8 @@ def detail(request: Request, by: Actor, pk: int) -> HttpResponse:
 def merge(request: Request, by: Actor, pk: int) -> HttpResponse:
     workspace = found(by.profile.workspaces.all(), pk=pk)
     into = workspaces.merge(workspace, into=chosen_workspace(by, request.POST.get("into", ""), "into"), by=by)
-    notify(request, _("Merged %(workspace)s into %(into)s.") % {"workspace": workspace, "into": into})
+    message = _("Merged %(workspace)s into %(into)s.") % {"workspace": workspace, "into": into}
+    notify(request, _with_switch(message, into))
     return go(request, page_url(by, "workspace", into.pk))
 
 
@@ -67,5 +77,27 @@ def split(request: Request, by: Actor, pk: int) -> HttpResponse:
     keys = list(workspace.keys.filter(pk__in=numbers_in(request.POST.getlist("keys"))))
     new = workspaces.split(workspace, keys, name=request.POST.get("name", ""), by=by)
     message = _("Split off %(new)s. The memories stay in %(workspace)s until you move them.")
-    notify(request, message % {"new": new, "workspace": workspace})
+    notify(request, _with_switch(message % {"new": new, "workspace": workspace}, new))
     return go(request, page_url(by, "workspace", new.pk))
+
+
+def _offers(by: Actor, which: Q) -> list[tuple[Workspace, Workspace | None]]:
+    """The pairs that may be one project, newest first."""
+    if not by.can_edit:
+        return []
+    offered = by.profile.workspaces.filter(which).exclude(resembles=None).select_related("resembles")
+    offered = offered.prefetch_related(_shown_keys(by), _shown_keys(by, "resembles__keys"))
+    return [(workspace, workspace.resembles) for workspace in offered.order_by("-pk")[:PAGE_SIZE]]
+
+
+def _shown_keys(by: Actor, lookup: str = "keys") -> "Prefetch[str]":
+    keys = WorkspaceKey.objects.visible_to(by.user).order_by("vacated", "value")
+    return Prefetch(lookup, keys, to_attr="shown_keys")
+
+
+def _with_switch(message: str, workspace: Workspace) -> str:
+    if workspace.enabled:
+        return message
+    return (
+        message + " " + _("Memory is off in %(workspace)s until you switch it on.") % {"workspace": workspace}
+    )

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Prefetch, QuerySet
 
 from memories.actors import Actor
-from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision
+from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision, WorkspaceKey
 from memoryhub.transfer.keys import key_of
 from memoryhub.transfer.readers.hub import FORMAT, VERSION
 
@@ -25,6 +25,8 @@ CONVERSATION_FIELDS = (
     *("started_at", "active_at"),
 )
 TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_at", "messages")
+WORKSPACE_FIELDS = ("name", "aliases", "former_names", "enabled", "created_at")
+KEY_FIELDS = ("value", "remote", "stamp", "commits", "own_commit", "vacated")
 REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")
 
 Row = dict[str, Any]
@@ -98,12 +100,12 @@ class _Export:
         yield from routes.values("purpose", "model", "provider", "url")
 
     def _workspaces(self) -> Iterator[Row]:
-        for workspace in self.workspaces.prefetch_related("keys").iterator(CHUNK):
-            keys = sorted((key.value, key.remote) for key in workspace.keys.all())
+        keys = Prefetch("keys", WorkspaceKey.objects.visible_to(self.by.user).order_by("pk"))
+        for workspace in self.workspaces.prefetch_related(keys).iterator(CHUNK):
             yield {
                 "id": self.workspace_ids[workspace.pk],
-                **{name: getattr(workspace, name) for name in ("name", "aliases", "enabled", "created_at")},
-                "keys": [{"value": value, "remote": remote} for value, remote in keys],
+                **{name: getattr(workspace, name) for name in WORKSPACE_FIELDS},
+                "keys": [{name: getattr(key, name) for name in KEY_FIELDS} for key in workspace.keys.all()],
             }
 
     def _memories(self) -> Iterator[Row]:

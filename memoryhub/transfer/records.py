@@ -58,6 +58,10 @@ Items = list[Item] | Streamed[Item]
 class WorkspaceKeyRecord:
     value: str
     remote: str = ""
+    stamp: str = ""
+    commits: str = ""
+    own_commit: str = ""
+    vacated: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -68,6 +72,7 @@ class WorkspaceRecord:
     keys: list[WorkspaceKeyRecord] = field(default_factory=list)
     folder: str = ""
     aliases: list[str] = field(default_factory=list)
+    former_names: list[str] = field(default_factory=list)
     enabled: bool = True
     created_at: Time | None = None
 

@@ -18,6 +18,7 @@ from memories.places import Place
 from memoryhub.transfer import finding
 from memoryhub.transfer.importing import import_all
 from refine import routes
+from tests.support.git import needs_git, repository
 from tests.transfer.stores import SECRET, exported, skipped, texts
 
 
@@ -271,3 +272,20 @@ def test_a_text_that_was_typed_and_then_edited_is_not_imported_again(me, write, 
     actions.edit(save(me, "Port 8010"), by=me, text="Port 8020")
     bring(write("least.json", {"memories": [{"text": "Port 8010"}]}))
     assert texts(me) == ["Port 8020"]
+
+
+@needs_git
+def test_two_histories_of_one_folder_stay_two_after_the_move(me, other_profile, write, bring, tmp_path):
+    def workspace(folder, by):
+        return conversations.enter(conversations.find(Place(cwd=str(folder)), by=by)).workspace
+
+    app = tmp_path / "app"
+    save(me, "Of the first", workspace=workspace(repository(app), me))
+    aside = app.rename(tmp_path / "aside")
+    save(me, "Of the second", workspace=workspace(repository(app), me))
+    path = write("all.json", exported(me))
+    bring(path, by=other_profile)
+    assert exported(other_profile) == exported(me)
+    assert not bring(path, by=other_profile).has_news
+    found = [workspace(folder, other_profile).memories.get().text for folder in (aside, app)]
+    assert found == ["Of the first", "Of the second"]

@@ -85,7 +85,11 @@ def lost_from_export(old, hub, *options):
 
 def assert_exports_as_before(hub, recording):
     for name, who in filling.EXPORTS.items():
-        assert lost_from_export(recording.export(name), hub, *who) == []
+        expected = recording.export(name)
+        # The folders are all the local user's, and another member no longer sees them.
+        for workspace in expected["workspaces"] if name == "member" else ():
+            workspace["keys"] = [key for key in workspace["keys"] if key["value"].startswith("remote:")]
+        assert lost_from_export(expected, hub, *who) == []
 
 
 def assert_access_as_before(hub, recording):

@@ -1,6 +1,7 @@
 """Finds the workspaces that a bundle names, and creates them once something needs them."""
 
 from collections import defaultdict
+from dataclasses import asdict
 from itertools import count
 
 from memories import limits, workspaces
@@ -24,14 +25,20 @@ class Workspaces:
     def __init__(self, by: Actor, *, dry_run: bool) -> None:
         self.by, self.dry_run = by, dry_run
         self.made_up_keys = count(-1, -1)
-        self.by_key: dict[str, Workspace] = {}
+        # Under its value, and under its stamp if it has one.
+        self.by_key: defaultdict[str, list[WorkspaceKey]] = defaultdict(list)
         self.by_name: defaultdict[str, list[Workspace]] = defaultdict(list)
         self.projects: dict[str, Project | None] = {}
         self.located: set[int] = set()
         # Those that received memories and have no folder yet.
         self.to_match: dict[int, str] = {}
-        for workspace in by.profile.workspaces.prefetch_related("keys"):
-            self._note(workspace, [key.value for key in workspace.keys.all()])
+        keys = defaultdict(list)
+        for key in (
+            WorkspaceKey.objects.visible_to(by.user).filter(profile=by.profile).order_by("vacated", "pk")
+        ):
+            keys[key.workspace_id].append(key)
+        for workspace in by.profile.workspaces.all():
+            self._note(workspace, keys[workspace.pk])
 
     def begin(self, bundle: Bundle) -> None:
         self.bundle = bundle
@@ -79,18 +86,40 @@ class Workspaces:
         project = self._project(record)
         return _line(project.name if project else record.name or record.folder) or UNNAMED_PROJECT
 
-    def _keys(self, record: WorkspaceRecord) -> dict[str, str]:
-        """From each key to its remote."""
-        keys = {storable(key.value): storable(key.remote) for key in record.keys}
+    def _keys(self, record: WorkspaceRecord) -> list[WorkspaceKey]:
+        given = [
+            {
+                name: storable(value) if isinstance(value, str) else value
+                for name, value in asdict(key).items()
+            }
+            for key in record.keys
+        ]
         if project := self._project(record):
-            keys |= dict.fromkeys(filter(None, [*project.folders, project.remote]), project.remote)
-        return {value: remote for value, remote in keys.items() if byte_size(value) < KEY_BYTES}
+            given += [
+                {"value": key, "stamp": stamp, "remote": project.remote} for key, stamp in project.folders
+            ]
+            given += [{"value": project.remote, "remote": project.remote}] if project.remote else []
+        keys = (WorkspaceKey(profile=self.by.profile, added_by=self.by.user, **fields) for fields in given)
+        return [key for key in keys if max(byte_size(key.value), byte_size(key.stamp)) < KEY_BYTES]
+
+    def _known(self, key: WorkspaceKey) -> WorkspaceKey | None:
+        """The same remote or checkout, or the same path where nothing says that it held another project."""
+        if key.stamp and self.by_key[key.stamp]:
+            return self.by_key[key.stamp][0]
+        for known in self.by_key[key.value]:
+            differs = (key.stamp and known.stamp) or ("" != key.remote != known.remote != "")
+            is_listed_apart = known.workspace in self.claimed
+            if not (key.is_folder and (differs or is_listed_apart)):
+                return known
+        return None
 
     def _existing(self, record: WorkspaceRecord) -> Workspace | None:
         if (project := self._project(record)) and (found := workspaces.find(project, by=self.by)):
             return found
         if keys := self._keys(record):
-            return next((self.by_key[value] for value in keys if value in self.by_key), None)
+            # Where the folder itself could be looked at, the live rules have spoken about what is stored.
+            known = [key for key in map(self._known, keys) if key and not (project and key.pk)]
+            return known[0].workspace if known else None
         # Only a person says that a name means a folder: by merging, or by giving the alias.
         name = self._name(record).casefold()
         for workspace in self.by_name[name]:
@@ -103,28 +132,41 @@ class Workspaces:
         profile, keys = self.by.profile, self._keys(record)
         aliases = list(dict.fromkeys(filter(None, map(_line, record.aliases[: limits.ALIASES]))))
         workspace = Workspace(
-            profile=profile, name=self._name(record), aliases=aliases, enabled=record.enabled
+            profile=profile,
+            name=self._name(record),
+            aliases=aliases,
+            former_names=[alias for alias in aliases if alias in record.former_names],
+            enabled=record.enabled,
         )
         if self.dry_run:
             workspace.pk = next(self.made_up_keys)
         else:
             with locked(profile):
-                if project := self._project(record):
-                    workspace = workspaces.ensure(project, by=self.by)
+                project = self._project(record)
+                if project and (stored := workspaces.ensure(project, by=self.by)):
+                    workspace = stored
                 else:
                     workspace.save()
                 if record.created_at:
                     profile.workspaces.filter(pk=workspace.pk).update(created_at=record.created_at)
-                common = {"profile": profile, "workspace": workspace, "added_by": self.by.user}
-                rows = [WorkspaceKey(value=value, remote=remote, **common) for value, remote in keys.items()]
+                present = set(workspace.keys.values_list("value", flat=True))
+                for key in keys:
+                    key.workspace = workspace
+                    key.vacated |= key.is_folder and any(
+                        not known.vacated for known in self.by_key[key.value]
+                    )
+                rows = [key for key in keys if key.value not in present]
                 WorkspaceKey.objects.bulk_create(rows, ignore_conflicts=True)
-        self._note(workspace, list(keys))
+        self._note(workspace, keys)
         if self.bundle.is_export:
             self.claimed.add(workspace)
         return workspace
 
-    def _note(self, workspace: Workspace, keys: list[str]) -> None:
-        self.by_key.update(dict.fromkeys(keys, workspace))
+    def _note(self, workspace: Workspace, keys: list[WorkspaceKey]) -> None:
+        for key in keys:
+            key.workspace = workspace
+            for name in filter(None, [key.value, key.stamp]):
+                self.by_key[name].append(key)
         for name in {name.casefold() for name in (workspace.name, *workspace.aliases)}:
             self.by_name[name].append(workspace)
         if keys:
