@@ -1,26 +1,15 @@
 """Nothing crosses a workspace or a profile, and one project is one workspace wherever it is checked out."""
 
-import subprocess
+import json
+import shutil
+from dataclasses import asdict
 
 import pytest
 
+from memories.places import Place, with_repository
 from tests.dsh.test_injection import ASK_STAGING, STAGING
+from tests.support.git import clone, commit, delete, git, repository
 from tests.support.hub import wait_for
-
-
-def git(folder, *arguments):
-    folder.mkdir(parents=True, exist_ok=True)
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
-
-
-def repository(folder, remote=None):
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "Start")
-    if remote:
-        git(folder, "remote", "add", "mirror", "https://example.com/someone/else.git")
-        git(folder, "remote", "add", "origin", remote)
-    return folder
 
 
 def test_worktrees_and_subfolders_share_a_workspace_and_namesakes_do_not(owner, dsh, tmp_path):
@@ -42,6 +31,33 @@ def test_git_init_keeps_the_workspace(owner, dsh, tmp_path):
     dsh.chat(cwd=tmp_path).use("memory_note", text=STAGING)
     repository(tmp_path, "git@example.com:acme/shop.git")
     assert STAGING in dsh.chat(cwd=tmp_path).say(ASK_STAGING).new
+
+
+def test_a_workspace_follows_its_repository_and_not_its_folder(owner, dsh, tmp_path):
+    app = repository(tmp_path / "app")
+    dsh.chat(cwd=app).use("memory_note", text=STAGING)
+    moved = app.rename(tmp_path / "moved")
+    assert "6543" not in dsh.chat(cwd=repository(app)).say(ASK_STAGING)
+    assert "6543" not in dsh.chat(cwd=shutil.copytree(moved, tmp_path / "copy")).say(ASK_STAGING)
+    delete(app)
+    app.symlink_to(moved, target_is_directory=True)
+    assert STAGING in dsh.chat(cwd=app).say(ASK_STAGING).new
+
+
+def test_the_bridge_sends_what_the_hub_would_read_and_no_message(owner, dsh, wire, tmp_path):
+    main = clone(repository(tmp_path / "origin"), tmp_path / "main")
+    git(main, "remote", "rename", "origin", "mirror")
+    git(main, "remote", "add", "origin", "https://example.com/acme/shop.git")
+    for _ in range(20):
+        commit(main, "-m", "私密 madeup-message")
+    git(main, "worktree", "add", tmp_path / "修复")
+    dsh.chat(cwd=tmp_path / "修复").say("hello")
+    wait_for(owner.turns)
+    seen = asdict(with_repository(Place(cwd=str(tmp_path / "修复"))))
+    facts = {name: value for name, value in seen.items() if name.startswith("git_")}
+    assert all(facts.values()) and len(facts["git_log"].splitlines()) == 16
+    assert facts.items() <= json.loads(wire.bodies("/recall")[-1]).items()
+    assert "Work" not in str(wire.sent) and "test@example.com" not in str(wire.sent)
 
 
 def test_a_cached_section_never_serves_another_workspace(owner, dsh, wire, tmp_path):
