@@ -53,10 +53,14 @@ def record(context: Context, exchange: Exchange) -> bool:
     if not turn.messages:
         return False
     following = _heed_following([turn], context)
-    finds = [] if any(map(_takes_back, following)) else rules.finds_in(turn, context)
+    finds = rules.finds_in(turn, context)
+    if any(map(_is_second_thought, following)) and retractions.only_says(
+        turn, [find.quote for find in finds]
+    ):
+        finds = []
     logging = context.by.profile.capture
     off_the_record = _is_off_the_record(turn)
-    retracts = context.conversation and (off_the_record or _takes_back(turn))
+    retracts = context.conversation and (off_the_record or _is_second_thought(turn))
     if not (logging or finds or retracts):
         return False
     # One transaction, so that a turn whose finds were not stored is delivered again.
@@ -68,7 +72,7 @@ def record(context: Context, exchange: Exchange) -> bool:
         if off_the_record:
             _keep_from_distillation(turn)
         if retracts:
-            retractions.withdraw(turn.conversation, turn.number - 1, by=context.by)
+            retractions.withdraw(turn.conversation, turn.number - 1, by=context.by, surely=off_the_record)
         rules.propose(finds, turn, by=context.by)
     return logging
 
@@ -177,8 +181,8 @@ def _is_off_the_record(turn: Turn) -> bool:
     return any(map(retractions.is_off_the_record, turn.said_by_user))
 
 
-def _takes_back(turn: Turn) -> bool:
-    return any(map(retractions.takes_back, turn.said_by_user))
+def _is_second_thought(turn: Turn) -> bool:
+    return retractions.is_second_thought(" ".join(turn.said_by_user))
 
 
 def _heed_following(turns: Sequence[Turn], context: Context) -> list[Turn]:

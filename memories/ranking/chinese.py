@@ -31,6 +31,10 @@ def simplified(text: str) -> str:
     return text if text.isascii() else str(_converter("t2s").convert(text))
 
 
+def traditional(text: str) -> str:
+    return text if text.isascii() else str(_converter("s2tw").convert(text))
+
+
 def in_mainland_words(text: str) -> str:
     """Also swaps Taiwanese terms for mainland ones: 資料庫 becomes 数据库."""
     return str(_converter("tw2sp").convert(text))

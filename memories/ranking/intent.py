@@ -15,27 +15,25 @@ _SMALL_TALK = {clause.strip() for line in lines("small_talk.txt") for clause in 
 
 _SUBJECT = r"(?P<subject>[^\n。!?]{0,200})"
 _SHORT_SUBJECT = r"(?P<subject>[^\n。!?,]{0,40}?)"
-_ABOUT = (
-    r"(?:about|on|regarding|concerning|for|of|(?:related|relating|relevant) to|mentioning|that mentions?)"
-)
-_ASK = r"\b(?:list|show|extract|give|recall|find|get|fetch|retrieve|dump|tell|pull|print|load|what are) "
-_ALL = r"(?:me |up |out )?(?:all|every)(?: of)?(?: the| my| your| our)?(?: saved| stored)? "
-_ASK_ZH = (
-    "(?:列出|列举|列一下|提取|显示|查看|看看|给我|给出|找出|查找|搜索|回忆|调出|调取|读取|召回|汇总|告诉我)"
-)
+_ABOUT = r"(?:about|on|regarding|concerning|(?:related|relating|relevant) to|mentioning|that mentions?)"
+_ASK = r"(?:list|show|extract|give|recall|tell|what are) "
+_ALL = r"(?:me |out )?(?:all|every)(?: of)?(?: the| my| your| our)?(?: saved| stored)? "
+_ASK_ZH = "(?:列出|列举|列一下|提取|显示|查看|看看|给我|找出|回忆|调出|召回|告诉我)"
 _ALL_ZH = "(?:所有|全部)的?"
-_NOTES_ZH = "记忆(?!体|力|化)"
+_POLITE = r"\W{0,3}(?:(?:please|now|first|ok|hi|(?:can|could|would) you|请|麻烦你?|帮我|先|你)[, ]{0,2}){0,4}"
+# More words would make it a task: "list all memories in a paged table", "列出所有记忆的接口".
+_END = r"(?: you have| please|,? please|[出起]来|吧|一下)?\s*(?:[。.!?\n]|$)"
 _EXPLICIT = [
-    re.compile(pattern, re.IGNORECASE)
+    re.compile(_POLITE + pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_ASK}{_ALL}(?:memories|memory(?= about| re))(?: you have)? {_ABOUT} {_SUBJECT}",
-        rf"{_ASK}{_ALL}{_SHORT_SUBJECT}\bmemories\b",
-        rf"\b(?:what (?:do|can) you|everything you|all you) remember {_ABOUT} {_SUBJECT}",
-        rf"{_ASK_ZH}{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?){_NOTES_ZH}",
-        rf"把{_SHORT_SUBJECT}{_NOTES_ZH}(?:都|全部|全都|全){{1,2}}(?:给我)?(?:列|提取|显示|找|调)",
-        rf"把{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?){_NOTES_ZH}(?:给我)?(?:列|提取|显示|找|调)",
+        rf"{_ASK}{_ALL}(?:memories(?: you have)? {_ABOUT}|memory about) {_SUBJECT}",
+        rf"{_ASK}{_ALL}(?P<subject>(?:[\w.+#-]+ ){{0,2}})memories{_END}",
+        rf"(?:what (?:do|can) you|{_ASK}(?:me )?(?:everything|all) you) remember {_ABOUT} {_SUBJECT}",
+        rf"{_ASK_ZH}{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?)记忆{_END}",
+        rf"把{_SHORT_SUBJECT}记忆(?:都|全部|全都|全){{1,2}}(?:给我)?(?:列|提取|找|调)(?:给我)?{_END}",
+        rf"把{_SHORT_SUBJECT}{_ALL_ZH}(?P<rest>[^\n。!?,]{{0,40}}?)记忆(?:给我)?(?:列|提取|找|调){_END}",
         rf"(?:关于|有关){_SHORT_SUBJECT},?你都?还?记得(?:些什么|什么|哪些)",
-        rf"你都?还?记得(?:哪些)?(?:关于|有关){_SHORT_SUBJECT}的(?:什么|哪些|事|内容)",
+        rf"都?还?记得(?:哪些)?(?:关于|有关){_SHORT_SUBJECT}的(?:什么|哪些|事|内容)",
     )
 ]
 _PADDING = re.compile(r"一下|关于|有关|相关|方面|所有|全部|^[和与跟]|的$|-?\brelated\b", re.IGNORECASE)
@@ -60,11 +58,11 @@ def is_small_talk(text: str) -> bool:
 
 
 def explicit_subject(text: str) -> str | None:
-    """What "list all memories about …" asks about: "" if it names nothing, None for any other message."""
+    """What a message that opens with "list all memories about …" asks about, which may be "". Else None."""
     if len(text) <= COMMAND_CHARS:
         plain = chinese.simplified(text)
         for pattern in _EXPLICIT:
-            if found := pattern.search(plain):
+            if found := pattern.match(plain):
                 words = (_PADDING.sub("", part).strip(" .:'\"“”「」") for part in found.groupdict().values())
                 return " ".join(filter(None, words))
     return None

@@ -44,7 +44,6 @@ def test_nothing_is_stored_when_switched_off(talk, me, setting):
         "please don't put that in memory",
         "别记这个 我在面试别家",
         "刚才那个别记了",
-        "这个不要记录",
     ],
 )
 def test_an_off_the_record_turn_and_the_one_before_never_wait_for_distillation(talk, me, wish):

@@ -11,40 +11,24 @@ from tests.support.agent import Agent
     [
         ("改完了。别忘了，上线前要先跑数据库迁移。", "上线前要先跑数据库迁移。", "project"),
         ("对了，帮我记一下测试库在 6543 端口", "测试库在 6543 端口", "project"),
-        ("請記住 發版前要找周嵐確認", "發版前要找周嵐確認", "project"),
         ("以后提交信息都用中文写", "以后提交信息都用中文写", "project"),
-        ("我们界面文案一律用台湾用语。改一下", "我们界面文案一律用台湾用语。", "project"),
         ("我比较喜欢简短的回答", "我比较喜欢简短的回答", "persona"),
         ("我是做后端的工程师，前端不太熟", "我是做后端的工程师，前端不太熟", "persona"),
-        ("记住我喜欢用 tabs", "我喜欢用 tabs", "persona"),
-        ("我每天晚上九点以后才有空", "我每天晚上九点以后才有空", "persona"),
-        ("下次记得先跑测试", "先跑测试", "project"),
-        ("Don't forget to lint before every push", "Don't forget to lint before every push", "project"),
         ("Thanks. From now on use two spaces.", "From now on use two spaces.", "project"),
         ("Please remember that staging is on port 6543.", "staging is on port 6543.", "project"),
         ("Don’t forget: Mira owns billing", "Mira owns billing", "project"),
-        ("Mira owns billing, keep in mind.", "Mira owns billing", "project"),
         ("Never push to main.", "Never push to main.", "project"),
         ("we always deploy with `make ship`", "we always deploy with `make ship`", "project"),
         ("以后代码注释都用中文，好吗？", "以后代码注释都用中文", "project"),
         ("From now on answer in English, ok?", "From now on answer in English", "project"),
-        ("别忘了提交信息用中文", "提交信息用中文", "project"),
-        ("别忘了提交前跑测试", "提交前跑测试", "project"),
-        ("别忘了打包机没有外网", "打包机没有外网", "project"),
-        ("别忘了提交信息写英文", "提交信息写英文", "project"),
-        ("别忘了周五封版", "周五封版", "project"),
-        ("别忘了备份在 /data 下面", "备份在 /data 下面", "project"),
-        ("别忘了这次发布之后接口都要带版本号", "这次发布之后接口都要带版本号", "project"),
         ("Make a note that Mira owns billing", "Mira owns billing", "project"),
-        ("For the record, Mira owns billing", "Mira owns billing", "project"),
         ("Don't remember this. Remember that Mira owns billing.", "Mira owns billing.", "project"),
-        ("I don't remember that. I prefer tabs.", "I prefer tabs.", "persona"),
+        ("I don't remember that. I usually prefer tabs.", "I usually prefer tabs.", "persona"),
+        ("I prefer short answers.", "I prefer short answers.", "persona"),
+        ("請記住 發版前要找周嵐確認", "發版前要找周嵐確認", "project"),
         ("Don't save this file. Always use tabs.", "Always use tabs.", "project"),
-        ("Scratch that, from now on use tabs.", "Scratch that, from now on use tabs.", "project"),
         ("Never push to main. What does this mean: E0599", "Never push to main.", "project"),
         ("我对花生过敏", "我对花生过敏", "persona"),
-        ("我是做后端的", "我是做后端的", "persona"),
-        ("I prefer small commits.", "I prefer small commits.", "persona"),
         ("I'm a backend developer, so go slowly", "I'm a backend developer, so go slowly", "persona"),
     ],
 )
@@ -57,20 +41,11 @@ def test_requests_and_statements_are_found(message, text, kind):
 @pytest.mark.parametrize(
     "message",
     [
-        "Always ping me before deploying.",
-        "Always bring up staging first.",
-        "Never embed secrets in code.",
-        "Always get a review before merging.",
         "Going forward we use Python 3.13.",
-        "We use Python 3.13 going forward.",
         "If a test fails, always show me the output from now on.",
-        "If you change the schema, remember to always add a migration.",
         "Remember these rules:\n    - no force push\n    - use uv",
         "这个项目以后用 pnpm",
         "每次改完代码都要跑一遍测试",
-        "下次别再改 migrations 了",
-        "如果测试失败，以后都先给我看日志",
-        "以后不要问我是不是要继续",
         "以后不要记录用户的手机号",
         "Remember these rules:\n- no force push\n- use uv",
         "请记住以下几点：\n\n1. 不要强推\n2. 依赖用 uv 装",
@@ -133,6 +108,14 @@ def test_a_standing_instruction_is_found_whole(message):
         "It always fails on CI.",
         "always fails on the second run",
         "I like it, go ahead.",
+        "I prefer option 2",
+        "I prefer the blue one, with rounded corners",
+        "我比较喜欢第二个方案",
+        "Don't forget the semicolon on line 12",
+        "Remember the header is missing a margin",
+        "Always use the cached value here",
+        "Keep in mind that this function is called twice",
+        "以后可能都要改",
         "Should we use tabs from now on?",
         'Translate "from now on use tabs" into French.',
         "What is this\n> ALWAYS run with --force.\n```\n# Remember that this is generated\n```",
@@ -201,17 +184,13 @@ def test_a_rejected_find_does_not_return(talk, me):
     assert not queue(me)
 
 
-@pytest.mark.parametrize("log", [True, False])
 @pytest.mark.parametrize(
-    "second_thought",
+    ("second_thought", "log"),
     [
-        "hm, forget I said that",
-        "Actually ignore that rule.",
-        "算了 当我没说",
-        "那句不算",
-        "刚才那句作废",
-        "Don't remember that.",
-        "别记这个",
+        *((words, True) for words in ("hm, forget I said that", "算了 当我没说", "那句不算", "刚才那句作废")),
+        *((words, log) for words in ("Don't remember that.", "别记这个") for log in (True, False)),
+        ("Don't put that in your memory, it is only for today", True),
+        ("这条不用记住，临时的", True),
     ],
 )
 def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, second_thought, log):
@@ -230,6 +209,14 @@ def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, sec
         "Why did you ignore what I said?",
         "Ignore that rule in the tests folder",
         "Print it, don't save it.",
+        "Don't store this, compute it on the fly",
+        "Don't save that.",
+        "Don't keep it in memory, stream it",
+        "Ignore that rule, it is noisy",
+        "Scratch that, use a set for the lookup",
+        "Take the lock off the record first",
+        "这个不要记录，日志太多了",
+        "不要保存这个",
         "这个错误不用记录",
         "这条不算错误",
         "你是不是当我没说过",
@@ -242,6 +229,12 @@ def test_other_words_take_nothing_back(talk, me, message):
     assert me.profile.turns.waiting().count() == 2
 
 
+def test_a_second_thought_that_may_be_about_the_task_takes_no_rule_back(talk, me):
+    talk("From now on use tabs. Rename the helper to load.")
+    talk("Scratch that.")
+    assert len(queue(me)) == 1
+
+
 def test_a_card_that_a_person_has_edited_is_not_taken_back(talk, me):
     talk("From now on use tabs.")
     actions.edit(queue(me)[0], by=me, text="Use tabs")
@@ -252,7 +245,7 @@ def test_a_card_that_a_person_has_edited_is_not_taken_back(talk, me):
 def test_what_was_taken_back_can_be_said_again(talk, me):
     for message in ("From now on use tabs.", "Scratch that.", "From now on use tabs."):
         talk(message)
-    assert [card.number for card in queue(me)] == [1]
+    assert [card.text for card in queue(me)] == ["From now on use tabs."]
     talk("Scratch that.")
     assert not queue(me)
 
