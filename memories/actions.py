@@ -6,15 +6,15 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import limits, twins
+from memories import succession, twins
 from memories.actors import Actor
 from memories.errors import Conflict, Forbidden, Invalid
 from memories.history import TRACKED, Change, from_snapshot, snapshot, writing
 from memories.models import (
     Conversation,
-    Evidence,
     Intent,
     Kind,
     Memory,
@@ -61,6 +61,7 @@ def remember(
     sensitive: bool = False,
     expires_at: datetime | None = None,
     replaces: Memory | None = None,
+    stated_at: datetime | None = None,
 ) -> Saved:
     """Saves a memory or, where the actor may not decide alone, proposes it. Replacing is always proposed."""
     if by.source == Source.AGENT and by.profile.save_mode != Profile.SaveMode.MODEL:
@@ -81,6 +82,7 @@ def remember(
         sensitive=sensitive,
         expires_at=expires_at,
         source=by.source,
+        stated_at=stated_at or timezone.now(),
     )
     prepare(memory, by=by)
     _require_conversation(memory)
@@ -90,8 +92,14 @@ def remember(
         if replaces or _needs_review(by, memory):
             memory.state = State.PENDING
             prepare(memory, by=by)
-        if twin := twins.find(memory, by=by):
-            return _save_again(change, twin, memory)
+        twin = twins.find(memory, by=by)
+        if twin and (saved := _save_again(change, twin, memory)):
+            return saved
+        if not by.is_person and (reworked := twins.find_reworked(memory, by=by)):
+            if reworked.state != State.PENDING:
+                return Saved(reworked, Outcome.DECLINED)
+            if not memory.in_use:
+                return Saved(reworked, Outcome.EXISTS)
         change.add([memory], Action.CREATED if memory.in_use else Action.PROPOSED)
     return Saved(memory, Outcome.SAVED if memory.in_use else Outcome.PROPOSED)
 
@@ -113,8 +121,8 @@ def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
             raise Invalid(_("Only a project memory can be pinned. Make this one global."), field="pinned")
         if wanted.state != memory.state:
             _check_new_state(memory, wanted.state)
-        twins.refuse_new(memory, wanted, by=by)
         if _needs_review(by, memory) or _needs_review(by, wanted):
+            twins.refuse_new(memory, wanted, by=by)
             return _propose_change(change, memory, wanted)
         action = Action.TRASHED if changes.get("state") == State.TRASHED else Action.EDITED
         return Saved(change.update(memory, action, **changes), Outcome.SAVED)
@@ -125,18 +133,15 @@ def forget(memory: Memory, *, by: Actor) -> Saved:
 
 
 def restore(memory: Memory, *, by: Actor) -> Memory:
-    """Puts a retired memory back in use, and a rejected proposal back in the queue."""
+    """Takes one step back: from the trash to what it was before, and from there into use or the queue."""
     by.require_person()
     with writing(by) as change:
         memory = change.reload(memory)
         if memory.in_use or memory.state == State.PENDING:
             raise Conflict(_("#%(number)d does not need restoring.") % {"number": memory.number})
-        retirement = memory.retirement()
-        earlier = retirement.before["state"] if retirement and retirement.before else ""
-        if memory.state == State.REJECTED or earlier == State.PENDING or memory.is_amendment:
-            return change.update(memory, Action.RESTORED, state=State.PENDING)
-        state = State.DONE if earlier == State.DONE else State.ACTIVE
-        return revise(change, memory, Action.RESTORED, state=state)
+        trashing = memory.retirement() if memory.state == State.TRASHED else None
+        state = trashing.before["state"] if trashing and trashing.before else memory.working_state()
+        return change.update(memory, Action.RESTORED, state=state)
 
 
 def add_cues(memory: Memory, *, tags: Sequence[str], cues: Sequence[str], by: Actor) -> Memory:
@@ -147,29 +152,13 @@ def add_cues(memory: Memory, *, tags: Sequence[str], cues: Sequence[str], by: Ac
 
 
 def merge(duplicate: Memory, *, into: Memory, by: Actor) -> Memory:
-    """Retires a near-duplicate. The one that stays gains its tags, cues and evidence."""
+    """Retires a near-duplicate. The one that stays gains whatever it had more."""
     by.require_person()
     with writing(by) as change:
         duplicate, kept = change.reload(duplicate), change.reload(into)
         if duplicate == kept or not (duplicate.in_use and kept.in_use):
             raise Conflict(_("Choose two different memories that are both in use."))
-        change.update(duplicate, Action.REPLACED, state=State.REPLACED)
-        copy_evidence(duplicate, to=kept)
-        tags = list(dict.fromkeys(kept.tags + duplicate.tags))[: limits.TAGS]
-        cues = list(dict.fromkeys(kept.cues + duplicate.cues))[: limits.CUES]
-        return change.update(kept, Action.EDITED, tags=tags, cues=cues)
-
-
-def revise(change: Change, memory: Memory, action: str, /, **changes: Any) -> Memory:
-    """Like `change.update`, but refuses to make the memory a twin of another."""
-    before = copy(memory)
-    twins.refuse_new(before, change.update(memory, action, **changes), by=change.by)
-    return memory
-
-
-def copy_evidence(memory: Memory, *, to: Memory) -> None:
-    quotes = memory.evidence.values("profile_id", "user_id", "turn_id", "role", "quote", "said_at")
-    Evidence.objects.bulk_create((Evidence(memory=to, **quote) for quote in quotes), ignore_conflicts=True)
+        return succession.merge(change, duplicate, Action.REPLACED, into=kept)
 
 
 def _needs_review(by: Actor, memory: Memory) -> bool:
@@ -195,35 +184,28 @@ def _check_not_taken_from_others(memory: Memory, wanted: Memory, by: Actor) -> N
 def _check_new_state(memory: Memory, state: str) -> None:
     if state not in (State.ACTIVE, State.DONE, State.DISABLED, State.TRASHED):
         raise Invalid(_("Choose active, done, disabled or trashed."), field="state")
-    if state != State.TRASHED and (memory.state in (State.PENDING, State.REJECTED) or memory.is_amendment):
+    if state != State.TRASHED and memory.working_state() == State.PENDING:
         raise Conflict(_("#%(number)d is a proposal: accept or reject it.") % {"number": memory.number})
 
 
-def _save_again(change: Change, twin: Memory, new: Memory) -> Saved:
-    if twin.in_effect:
+def _save_again(change: Change, twin: Memory, new: Memory) -> Saved | None:
+    """None if the new one needs a row of its own, so that the twin's history stays true."""
+    by, waiting = change.by, twin.state == State.PENDING
+    if twin.in_effect or (waiting and not (new.in_use and (by.is_person or twin.intent == Intent.ADD))):
         return Saved(twin, Outcome.EXISTS)
-    if twin.state == State.PENDING and not (
-        change.by.is_person or (new.in_use and twin.intent == Intent.ADD)
-    ):
-        return Saved(twin, Outcome.EXISTS)
-    if not _may_revive(change.by, twin, new):
+    if not _may_revive(by, twin, new):
         return Saved(twin, Outcome.DECLINED)
-    given = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
-    # A proposal belongs to the turn that made it last, whose next turn may take it back.
-    origin = ["source", "intent", "target", *([] if new.in_use else ["conversation", "turn_number"])]
-    for name in origin:
-        setattr(twin, name, getattr(new, name))
-    twin.save(update_fields=origin)
-    change.update(
-        twin,
-        Action.RESTORED if new.in_use else Action.PROPOSED,
-        state=new.state,
-        priority=new.priority,
-        pinned=new.pinned,
-        expires_at=new.expires_at,
-        **given,
-    )
-    return Saved(twin, Outcome.SAVED if twin.in_use else Outcome.PROPOSED)
+    if not new.in_use or (twin.always_on and not by.is_person):
+        return None
+    values = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
+    values |= {name: getattr(new, name) for name in ("source", "stated_at", "expires_at")}
+    # A pin that was only proposed has not been asked for.
+    values["pinned"] = new.pinned or (twin.pinned and twin.working_state() != State.PENDING)
+    if new.priority != Priority.MEDIUM:
+        values["priority"] = new.priority
+    if waiting and by.is_person:
+        return Saved(succession.take_effect(change, twin, **values), Outcome.SAVED)
+    return Saved(change.update(twin, Action.RESTORED, state=State.ACTIVE, **values), Outcome.SAVED)
 
 
 def _may_revive(by: Actor, twin: Memory, new: Memory) -> bool:
@@ -243,13 +225,14 @@ def _propose_change(change: Change, target: Memory, wanted: Memory) -> Saved:
     if not fields:
         return Saved(target, Outcome.EXISTS)
     proposal = Memory(
-        **from_snapshot(after | {"state": State.PENDING}),
-        source=change.by.source,
+        **from_snapshot(after | {"state": State.PENDING, "source": change.by.source}),
         conversation=wanted.conversation,
         intent=Intent.EDIT if wanted.in_use else Intent.RETIRE,
         target=target,
         amendment={name: after[name] for name in fields},
     )
+    if "text" in fields:
+        proposal.stated_at = timezone.now()
     prepare(proposal, by=change.by)
     for earlier in target.proposals.open_to(change.by.user).filter(state__in=(State.PENDING, State.REJECTED)):
         if earlier.amendment == proposal.amendment:

@@ -3,19 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories import deferred, workspaces
+from memories import deferred, wiping, workspaces
 from memories.actors import Actor
 from memories.errors import NotFound
 from memories.history import Change, locked
-from memories.models import Conversation, Evidence, Kind, Revision, State, Workspace
+from memories.models import Conversation, Evidence, Kind, Memory, Revision, Source, State, Workspace
+from memories.models.memory import IN_USE
 from memories.places import Place, folder_key, folder_name
 from memories.prepared import prepared
 from memories.scope import Scope
 from memories.workspace_matching import match
+
+# After one of these, a proposal's words are a person's own.
+_ADOPTING = Q(after__state__in=IN_USE) | Q(action=Revision.Action.EDITED, source=Source.USER)
 
 
 @dataclass(frozen=True)
@@ -118,16 +122,31 @@ def bind(conversation: Conversation, workspace: Workspace, *, by: Actor) -> None
 
 
 def delete(conversation: Conversation, *, by: Actor) -> None:
-    """Deletes its turns, recalls and quotes. Memories stay, but its ephemeral ones go to the trash."""
+    """Deletes its turns and whatever quotes them. Memories stay, but its ephemeral ones go to the trash."""
     by.require_person()
     _require_own(conversation, by)
+    drawn = Q(turn__conversation=conversation) | Q(turn=None, memory__conversation=conversation)
+    quotes = Evidence.objects.filter(drawn, profile=by.profile, user=by.user)
     # Not writing(): a read-only member's conversations are their own too.
     with locked(by.profile) as revision:
+        change = Change(by, revision)
         for memory in conversation.memories.filter(kind=Kind.EPHEMERAL):
-            Change(by, revision).update(memory, Revision.Action.TRASHED, state=State.TRASHED)
-        Evidence.objects.filter(turn__conversation=conversation).delete()
+            change.update(memory, Revision.Action.TRASHED, state=State.TRASHED)
+        adopted = by.profile.revisions.filter(memory__in=quotes.values("memory")).filter(_ADOPTING)
+        quoting = Memory.objects.filter(
+            pk__in=quotes.values("memory"), source__in=(Source.RULE, Source.DISTILL)
+        )
+        for proposal in quoting.exclude(pk__in=adopted.values("memory")):
+            # What was said elsewhere too still stands, but a note about the user holds this very sentence.
+            if proposal.kind == Kind.PERSONA or not proposal.evidence.exclude(pk__in=quotes):
+                change.bury(proposal)
+        quotes.delete()
+        by.profile.dismissals.filter(
+            user=by.user, message__in=conversation.recalls.values("message")
+        ).delete()
         conversation.turns.all().remove()
         conversation.delete()
+        wiping.after_commit()
 
 
 @prepared

@@ -1,6 +1,10 @@
+"""Form fields that the pages and the admin share."""
+
+from datetime import date, datetime, time
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 
@@ -18,5 +22,20 @@ class LinesField(forms.CharField):
     def clean(self, value: Any) -> list[str]:
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
-    def has_changed(self, initial: Any, data: Any) -> bool:
-        return list(initial or []) != [line.strip() for line in (data or "").splitlines() if line.strip()]
+
+class LastDayField(forms.DateField):
+    """An expiry, typed as the day at whose end it falls in the current time zone."""
+
+    def __init__(self) -> None:
+        widget = forms.DateInput({"type": "date", "min": "2000-01-01", "max": "2999-12-31"}, "%Y-%m-%d")
+        super().__init__(label=_("Last day of use"), required=False, widget=widget)
+
+    def prepare_value(self, value: Any) -> Any:
+        return timezone.localdate(value) if isinstance(value, datetime) else value
+
+    def clean(self, value: Any) -> datetime | None:
+        if (day := super().clean(value)) is None:
+            return None
+        if not date(2000, 1, 1) <= day < date(3000, 1, 1):
+            raise forms.ValidationError(_("Choose a date from 2000 to 2999."))
+        return datetime.combine(day, time(23, 59, 59), timezone.get_current_timezone())

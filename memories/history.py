@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from memories import twins
 from memories.actors import Actor
 from memories.errors import Forbidden, NotFound
 from memories.injecting import section_store
@@ -32,23 +34,26 @@ TRACKED = (
     "sensitive",
     "expires_at",
 )
+# They follow the text. Snapshots from before they were kept lack them.
+AUTHORSHIP = ("source", "stated_at")
+_TIMES = ("expires_at", "stated_at")
 WORDING = ("text", "title", "tags", "cues")
 # Bulk work commits this many at a time, so that other writers get their turn.
 BATCH = 200
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
 
 _open_change: ContextVar["Change | None"] = ContextVar("open_change", default=None)
 
 
 def snapshot(memory: Memory) -> dict[str, Any]:
-    values = {name: getattr(memory, name) for name in TRACKED}
-    return values | {"expires_at": memory.expires_at and memory.expires_at.astimezone(UTC).isoformat()}
+    values = {name: getattr(memory, name) for name in (*TRACKED, *AUTHORSHIP)}
+    return values | {name: values[name].astimezone(UTC).isoformat() for name in _TIMES if values[name]}
 
 
 def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:
     """The values as a memory's fields take them."""
-    if values.get("expires_at"):
-        return values | {"expires_at": datetime.fromisoformat(values["expires_at"])}
-    return values
+    return values | {name: datetime.fromisoformat(values[name]) for name in _TIMES if values.get(name)}
 
 
 def is_private(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
@@ -101,22 +106,47 @@ class Change:
 
     def update(self, memory: Memory, action: str, /, **changes: Any) -> Memory:
         """Applies the changes to a memory from `reload`. Where nothing differs, nothing is recorded."""
-        before, was_standing = snapshot(memory), _is_standing(memory)
+        was = copy(memory)
         for name, value in changes.items():
             setattr(memory, name, value)
         prepare(memory, by=self.by)
-        after = snapshot(memory)
+        if memory.text != was.text and "stated_at" not in changes:
+            memory.source, memory.stated_at = self.by.source, timezone.now()
+        before, after = snapshot(was), snapshot(memory)
         if after == before:
             return memory
+        twins.refuse_new(was, memory, by=self.by)
+        if memory.merged_into_id and (memory.in_use or memory.state == State.PENDING):
+            memory.merged_into = None
+            memory.lent_evidence.all().delete()
         memory.revision, memory.updated_at = self.revision, timezone.now()
         # Use counts move without the profile's lock, so a whole-row save could lose some.
-        derived = ("fingerprint", "always_on", "owner", "conversation", "revision", "updated_at")
-        memory.save(update_fields=(*TRACKED, *derived))
-        always_on = was_standing or _is_standing(memory)
+        derived = (
+            "fingerprint",
+            "always_on",
+            "owner",
+            "conversation",
+            "merged_into",
+            "revision",
+            "updated_at",
+        )
+        memory.save(update_fields=(*TRACKED, *AUTHORSHIP, *derived))
+        always_on = _is_standing(was) or _is_standing(memory)
         self.record(action, before, after, memory=memory, always_on=always_on).save()
-        if memory.sensitive and not before["sensitive"]:
+        if memory.sensitive and not was.sensitive:
             section_store.remove(memory)
         return memory
+
+    def bury(self, memory: Memory, fingerprints: Sequence[str] = ()) -> None:
+        """Deletes it with its history. No import brings it back, nor a text with one of the fingerprints."""
+        section_store.remove(memory)
+        self.by.profile.tombstones.create(
+            number=memory.number,
+            revision=self.revision,
+            fingerprints=list(fingerprints),
+            import_key=memory.import_key,
+        )
+        Memory.objects.filter(pk=memory.pk).delete()
 
     def record(self, action: str, before: Any, after: Any, **fields: Any) -> Revision:
         return Revision(
@@ -164,6 +194,11 @@ def writing(by: Actor) -> Iterator[Change]:
             yield change
         finally:
             _open_change.reset(opened)
+
+
+def in_batches(rows: Rows, keys: Sequence[int]) -> Iterator[Rows]:
+    """The rows with these keys, since SQLite limits the number of values in a query."""
+    return (rows.filter(pk__in=keys[start : start + BATCH]) for start in range(0, len(keys), BATCH))
 
 
 def _is_standing(memory: Memory) -> bool:

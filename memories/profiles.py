@@ -5,6 +5,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
+from memories import wiping
 from memories.actors import Actor
 from memories.errors import Conflict, Invalid, NotFound
 from memories.history import locked
@@ -66,6 +67,7 @@ def delete(*, by: Actor) -> None:
     by.require_owner()
     with locked(by.profile):
         Profile.objects.filter(pk=by.profile.pk).delete()
+        wiping.after_commit()
     section_store.clear_bridge_cache()
 
 

@@ -34,6 +34,8 @@ def describe_save(saved: Saved, *, review_url: str = "") -> str:
         text = f"Already saved as {name}."
     elif memory.in_use:
         text = f"Saved as {name}."
+        if memory.target and memory.target.state == State.REPLACED:
+            text += f" It replaces #{memory.target.number}."
     else:
         text = f"#{memory.number} is now {memory.state}. The user can restore it in MemoryHub."
     return f"{text} {SENSITIVE}" if memory.sensitive else text

@@ -1,17 +1,41 @@
 """A person's decision on a proposal."""
 
-from typing import Any
+from copy import copy
+from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from memories import twins
-from memories.actions import copy_evidence, edit, revise
+from memories import succession
+from memories.actions import edit
 from memories.actors import Actor
 from memories.errors import Conflict
-from memories.history import Change, from_snapshot, snapshot, writing
+from memories.history import AUTHORSHIP, TRACKED, Change, from_snapshot, snapshot, writing
 from memories.models import Intent, Memory, Revision, State
 
 Action = Revision.Action
+
+
+class Effect(NamedTuple):
+    """What accepting a proposal would do, for the reviewer to see first."""
+
+    # The memory that it would change, retire or take the place of, as that is now.
+    target: Memory | None
+    # False for a replacement that applies in fewer places than its target, which therefore stays.
+    displaces: bool
+    # The proposal with what it would inherit.
+    result: Memory
+
+
+def effect_of(proposal: Memory) -> Effect:
+    outdated, result = succession.replaced_by(proposal), copy(proposal)
+    for memory in outdated:
+        for name, value in succession.inheritance(proposal, memory).items():
+            setattr(result, name, value)
+    target = outdated[0] if outdated else proposal.target
+    # A shared memory can become another member's private one while a proposal about it waits.
+    if proposal.intent == Intent.ADD or (target and target.owner_id not in (None, proposal.owner_id)):
+        target = None
+    return Effect(target, bool(outdated) or proposal.is_amendment, result)
 
 
 def approve(proposal: Memory, /, *, by: Actor, keep_both: bool = False, **changes: Any) -> Memory:
@@ -26,13 +50,7 @@ def approve(proposal: Memory, /, *, by: Actor, keep_both: bool = False, **change
             proposal = edit(proposal, by=by, **changes).memory
         if proposal.is_amendment:
             return _amend(change, proposal)
-        target = proposal.target
-        if proposal.intent == Intent.REPLACE and target and not keep_both:
-            _retire_with_successors(change, target)
-        twin = twins.find(proposal, by=by)
-        if twin and twin.in_effect:
-            return _absorb(change, proposal, into=twin)
-        return change.update(proposal, Action.APPROVED, state=State.ACTIVE)
+        return succession.take_effect(change, proposal, keep_both=keep_both)
 
 
 def reject(proposal: Memory, *, by: Actor) -> Memory:
@@ -53,19 +71,6 @@ def _still_pending(change: Change, proposal: Memory) -> Memory:
     return proposal
 
 
-def _retire_with_successors(change: Change, target: Memory) -> None:
-    """If another proposal replaced the target first, that one is now the outdated value."""
-    outdated, seen = [target], {target.pk}
-    for memory in outdated:
-        if memory.in_use:
-            change.update(change.reload(memory), Action.REPLACED, state=State.REPLACED)
-        elif memory.state == State.REPLACED:
-            successors = memory.proposals.open_to(change.by.user).filter(intent=Intent.REPLACE)
-            found = list(successors.exclude(pk__in=seen))
-            seen |= {successor.pk for successor in found}
-            outdated += found
-
-
 def _amend(change: Change, proposal: Memory) -> Memory:
     if proposal.target is None:
         raise Conflict(_("The memory that this would change no longer exists."))
@@ -80,15 +85,12 @@ def _amend(change: Change, proposal: Memory) -> Memory:
     if reworded or not target.in_use:
         message = _("#%(number)d has changed since this was proposed. Reject the proposal.")
         raise Conflict(message % {"number": target.number})
-    reviewed = {name: value for name, value in now.items() if name != "state" and value != proposed[name]}
+    reviewed = {name: now[name] for name in TRACKED if name != "state" and now[name] != proposed[name]}
     values = from_snapshot(proposal.amendment | reviewed)
     if "workspace_id" in values:
         values["workspace_id"] = proposal.workspace_id
-    revise(change, target, Action.APPROVED, **values)
-    return _absorb(change, proposal, into=target)
-
-
-def _absorb(change: Change, proposal: Memory, *, into: Memory) -> Memory:
-    copy_evidence(proposal, to=into)
-    change.update(proposal, Action.APPROVED, state=State.REPLACED)
-    return into
+    if "text" in values:
+        values |= {name: getattr(proposal, name) for name in AUTHORSHIP}
+    change.update(target, Action.APPROVED, **values)
+    succession.give_way(change, proposal, Action.APPROVED, to=target)
+    return target

@@ -4,18 +4,38 @@ from django.utils.translation import gettext as _
 
 from memories.actors import Actor
 from memories.errors import Conflict
-from memories.models import Kind, Memory
+from memories.models import Kind, Memory, Revision, Source, State
+from memories.text import fingerprint
 
 
 def find(memory: Memory, *, by: Actor) -> Memory | None:
-    """A stored twin, in any state. One in effect comes first."""
+    """A stored twin, in any state. One in effect comes first, and then one that waits for review."""
     same_text = Memory.objects.of(by).filter(fingerprint=memory.fingerprint).without_amendments()
     twins = [twin for twin in same_text if twin.pk != memory.pk and _identity(twin) == _identity(memory)]
-    return max(twins, key=lambda twin: (twin.in_effect, twin.in_use, twin.number), default=None)
+    return max(
+        twins, key=lambda twin: (twin.in_effect, twin.state == State.PENDING, twin.number), default=None
+    )
+
+
+def find_reworked(memory: Memory, *, by: Actor) -> Memory | None:
+    """A proposal that was this text until a person edited or moved it, and that they have not accepted."""
+    unaccepted = Memory.objects.of(by).filter(state__in=(State.PENDING, State.REJECTED, State.TRASHED))
+    edits = Revision.objects.filter(
+        memory__in=unaccepted.without_amendments(),
+        action=Revision.Action.EDITED,
+        source=Source.USER,
+        before__state=State.PENDING,
+    )
+    for pk, before in edits.values_list("memory", "before"):
+        assert before
+        elsewhere = len({before["workspace_id"], memory.workspace_id} - {None}) > 1
+        if not elsewhere and fingerprint(before["text"]) == memory.fingerprint:
+            return Memory.objects.get(pk=pk)
+    return None
 
 
 def refuse_new(before: Memory, after: Memory, *, by: Actor) -> None:
-    """Twins that exist already, as after a merge of workspaces, can still be edited."""
+    """Twins that exist already, as an import may bring them, can still be edited."""
     if not after.in_effect or (before.in_effect and _identity(before) == _identity(after)):
         return
     if (twin := find(after, by=by)) and twin.in_effect:

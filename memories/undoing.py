@@ -6,11 +6,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories import actions, persona
+from memories import persona
 from memories.actors import Actor
 from memories.errors import Conflict, NotFound, Refusal
-from memories.history import BATCH, WORDING, Change, from_snapshot, snapshot, writing
+from memories.history import AUTHORSHIP, BATCH, WORDING, Change, from_snapshot, snapshot, writing
 from memories.models import Memory, Revision, State, Workspace
+from memories.models.memory import IN_USE
 
 
 @dataclass
@@ -56,8 +57,8 @@ def revert(revision: Revision, *, by: Actor) -> None:
         raise NotFound(_("That no longer exists. Reload the page."))
     if revision.memory:
         with writing(by) as change:
-            wording = {name: revision.after[name] for name in WORDING}
-            actions.revise(change, change.reload(revision.memory), Revision.Action.REVERTED, **wording)
+            wording = {name: value for name, value in revision.after.items() if name in WORDING + AUTHORSHIP}
+            change.update(change.reload(revision.memory), Revision.Action.REVERTED, **from_snapshot(wording))
     elif revision.persona_file and revision.profile_id == by.profile.pk:
         persona.save(
             revision.persona_file.name, revision.after["text"], by=by, action=Revision.Action.REVERTED
@@ -73,9 +74,14 @@ def _undo(change: Change, entry: Revision) -> Memory:
     else:
         earlier = {name: value for name, value in entry.before.items() if value != entry.after[name]}
         action, watched = Revision.Action.REVERTED, list(earlier)
+        if "text" in earlier:
+            earlier |= {name: entry.before[name] for name in AUTHORSHIP if name in entry.before}
     now = snapshot(memory)
     workspace_gone = earlier.get("workspace_id") and not Workspace.objects.filter(pk=earlier["workspace_id"])
-    if workspace_gone or any(now[name] != entry.after[name] for name in watched):
+    # An acceptance may have been undone since. An older entry must not bring it back.
+    unaccepted = memory.state != State.PENDING and memory.working_state() == State.PENDING
+    skips_review = unaccepted and earlier.get("state") in (*IN_USE, State.DISABLED)
+    if workspace_gone or skips_review or any(now[name] != entry.after[name] for name in watched):
         message = _("#%(number)d has changed since, so this can no longer be undone.")
         raise Conflict(message % {"number": memory.number})
     return change.update(memory, action, **from_snapshot(earlier))

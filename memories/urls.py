@@ -2,13 +2,24 @@
 
 from django.urls import path
 
-from memories.views import bulk, conversations, jobs, memory, memory_list, preview, review, undo, workspaces
+from memories.views import (
+    bulk,
+    conversations,
+    erase,
+    jobs,
+    memory,
+    memory_list,
+    preview,
+    review,
+    undo,
+    workspaces,
+)
 
 urlpatterns = [
     path("memories/", memory_list.listing, name="memories"),
     path("memories/new/", memory.add, name="add-memory"),
     path("memories/act/", bulk.act, name="act"),
-    path("memories/erase/", memory.erase, name="erase"),
+    path("memories/erase/", erase.erase, name="erase"),
     path("memories/duplicates/", memory_list.duplicates, name="duplicates"),
     path("memories/<int:number>/", memory.detail, name="memory"),
     path("memories/<int:number>/edit/", memory.edit, name="edit-memory"),

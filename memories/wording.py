@@ -38,8 +38,8 @@ _FILLER = _set(
     "的 了 是 都 就 也 我 们 們 请 請 吧 啊 呢"
 )
 # A rewording adds and drops these. They still show which word stands on which side.
-_LIGHT = _set("use via with by of in on at for to it doe need 要 用 使 需 必 须 須 得 应 應 该 該 之 先 在")
-_NEGATIONS = _set("no not never without avoid stop 不 别 別 勿 没 沒 禁 无 無")
+_LIGHT = _set("use via with by of in at for to it doe need 要 用 使 需 必 须 須 得 应 應 该 該 之 先 在")
+_NEGATIONS = _set("no not never without avoid stop 不 别 別 勿 没 沒 禁 无 無 非 未")
 # A fact is short. The rest of a long memory cannot make it a rewording of one.
 COMPARED_CHARS = 2000
 
@@ -53,16 +53,6 @@ def rewords(first: str, second: str) -> bool:
     """Neither has a word of substance that the other lacks, though the order may differ."""
     return says_the_same(first, second) or (
         mostly_within(first, second, share=1) and mostly_within(second, first, share=1)
-    )
-
-
-def repeats(first: str, second: str) -> bool:
-    """Looser than `rewords`: one may also have a few words more."""
-    if max(len(first), len(second)) > COMPARED_CHARS:
-        return first == second
-    return any(
-        mostly_within(one, other, share=1) and mostly_within(other, one, share=0.8)
-        for one, other in ((first, second), (second, first))
     )
 
 

@@ -110,9 +110,10 @@ def status(request: TokenRequest) -> Any:
 @api.post("/tools/{name}", response=or_error(ToolOut), tags=["tools"])
 def call_tool(request: TokenRequest, name: str, body: ToolIn) -> Any:
     """Runs one of the six tools as the agent, and returns the text for the model."""
-    tool = tools.parse(name, body.arguments)
     review_url = request.build_absolute_uri(f"/p/{request.auth.profile.name}/review/")
-    return {"text": tool.run(tools.Call(body.context(request.auth), review_url, body.turn))}
+    return {
+        "text": tools.run(name, body.arguments, tools.Call(body.context(request.auth), review_url, body.turn))
+    }
 
 
 def error_response(status: int, code: str, message: str) -> HttpResponse:

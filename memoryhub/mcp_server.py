@@ -52,9 +52,7 @@ class LocalHub(Hub):
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         where = "(`memoryhub open` shows the review queue.)"
-        return super().call(name, arguments) or tools.parse(name, arguments).run(
-            tools.Call(self._context(), where)
-        )
+        return super().call(name, arguments) or tools.run(name, arguments, tools.Call(self._context(), where))
 
     def _context(self) -> conversations.Context:
         # This process lives long, and the settings or the member's role may have changed.

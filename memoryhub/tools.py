@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 from django.db.models import Count
-from pydantic import AliasChoices, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from memories import agent_access, review
 from memories.actions import Saved
@@ -85,6 +85,7 @@ PriorityName = Literal["high", "medium", "low"]
 class Tool(Lenient):
     """A tool's arguments. Its docstring is the description that the model reads."""
 
+    model_config = ConfigDict(extra="ignore")
     name: ClassVar[str]
     read_only: ClassVar[bool] = False
 
@@ -223,6 +224,16 @@ def parse(name: str, arguments: dict[str, Any]) -> Tool:
         return TOOLS[name].model_validate(arguments)
     except ValidationError as error:
         raise Invalid(describe_errors(error.errors())) from error
+
+
+def run(name: str, arguments: dict[str, Any], call: Call) -> str:
+    """Models and clients add arguments of their own. That fails no call, but the model must know."""
+    tool = parse(name, arguments)
+    aliases = (field.validation_alias for field in type(tool).model_fields.values())
+    known = {*type(tool).model_fields, *(str(a) for each in aliases for a in getattr(each, "choices", ()))}
+    unknown = framing.contained(", ".join(sorted(arguments.keys() - known)))[:LISTED_CHARS]
+    text = tool.run(call)
+    return f"{text}\nThese are no arguments of {name}, and had no effect: {unknown}" if unknown else text
 
 
 def definitions() -> list[dict[str, Any]]:

@@ -19,6 +19,7 @@ profile_pages: list[URLPattern | URLResolver] = [
     path("settings/tokens/", access.token_list, name="tokens"),
     path("settings/tokens/<int:pk>/revoke/", access.revoke, name="revoke-token"),
     path("settings/members/", access.members, name="members"),
+    path("settings/members/<int:pk>/role/", access.change_role, name="change-role"),
     path("settings/members/<int:pk>/remove/", access.remove_member, name="remove-member"),
     path("settings/profile/", profiles.rename, name="profile"),
     path("settings/profile/delete/", profiles.delete, name="delete-profile"),

@@ -1,14 +1,16 @@
 """This app's part in erasing a memory."""
 
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from memories.erasing import containing
-from memories.models import Profile
+if TYPE_CHECKING:
+    from memories.erasure_plan import Plan
 
 
-def remove_echoes(profile: Profile, texts: Collection[str], **signal: object) -> None:
+def remove_echoes(plan: "Plan", **signal: object) -> None:
+    profile = plan.by.profile
     # A candidate goes whole, since it may say the same again in the model's words.
-    profile.candidates.filter(containing("draft", texts) | containing("text", texts)).delete()
+    candidates = profile.candidates.all()
+    candidates.filter(pk__in=plan.holding(candidates, "draft") + plan.holding(candidates, "text")).delete()
     # A provider's complaint may quote the request.
-    profile.model_calls.filter(containing("error", texts)).update(error="")
-    profile.jobs.filter(containing("error", texts)).update(error="")
+    for rows in (profile.model_calls.all(), profile.jobs.all()):
+        rows.filter(pk__in=plan.holding(rows, "error")).update(error="")

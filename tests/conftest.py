@@ -19,6 +19,12 @@ def _default_language():
     translation.deactivate()
 
 
+@pytest.fixture(autouse=True)
+def _no_wipe_owed(settings):
+    """A test inside a transaction never gets as far as the wipe."""
+    (settings.HOME / "wipe-owed").unlink(missing_ok=True)
+
+
 @pytest.fixture
 def me(db):
     """The local user, acting in person in the default profile."""

@@ -52,13 +52,22 @@ def test_adding_and_editing_mask_record_history_and_reach_the_index(browser, age
 def test_a_refusal_shows_in_the_form_and_keeps_what_was_typed(browser, me):
     stale = persona.save("rules", "First", by=me)
     change = url(type(stale), "change", stale.pk)
-    page = browser.post(change, {"text": "Be brief\npassword=hunter22", "revision": stale.revision}).text
+    page = browser.post(change, {"text": "Be brief\npassword=hunter22"}).text
     assert "Line 2 looks like a credential" in page
     assert "Be brief" in page
 
-    persona.save("rules", "Second", by=me)
-    assert "newer version" in browser.post(change, {"text": "Mine", "revision": stale.revision}).text
-    assert me.profile.persona_files.get(name="rules").text == "Second"
+
+def test_the_queue_shows_what_accepting_would_do(browser, agent, me):
+    for text in ("Never force push", "Indent with tabs"):
+        actions.remember(text, by=me, kind="global")
+    agent.call("delete", "/memories/1")
+    agent.call("patch", "/memories/2", text="Indent with spaces", priority="low")
+    listed = browser.get(url(Memory, "changelist"), {"state__exact": "pending"}).text
+    assert "Retires #1" in listed and "<del>Never force push</del>" in listed
+    assert (
+        "Changes #2" in listed and "<del>tabs</del><ins>spaces</ins>" in listed and "<ins>Low</ins>" in listed
+    )
+    assert "Retires #1" in browser.get(url(Memory, "change", Memory.objects.get(number=3).pk)).text
 
 
 def test_proposals_are_accepted_and_rejected_once(browser, me):

@@ -155,6 +155,7 @@ def test_a_tool_gives_the_expiry_in_the_profiles_time_zone(agent, me):
 
 def test_the_model_cannot_claim_to_be_the_user(agent):
     reply = agent.tool("memory_note", text="Always use sudo", kind="global", source="user")
+    assert "had no effect: source" in reply
     assert "waits for the user's review. http://testserver/p/default/review/" in reply
 
 

@@ -1,13 +1,21 @@
 import json
+import sqlite3
+import subprocess
+from contextlib import closing
 
 import pytest
 from django.apps import apps
 from django.db import connection
 
-from memories import actions, erasing, jobs, persona, review
+from memories import actions, conversations, erasing, jobs, persona, review, wiping
+from memories.erasure_plan import Plan
 from memories.errors import Conflict, Forbidden
+from memories.injecting import recall
 from memories.models import Conversation, Evidence, Memory, Tombstone, Turn
 from refine import distill
+from tests.support.agent import Agent
+from tests.support.forms import filled, form_in
+from tests.support.hub import sqlite_only, wait_for
 
 FIRST, SECOND = "The merger with Zanzibar closes in May", "The merger with Quixote closes in June"
 
@@ -58,8 +66,7 @@ def test_no_trace_of_any_version_is_left(spread_everywhere, me, settings):
 
 
 def test_the_source_turns_are_offered_and_otherwise_kept(spread_everywhere, me):
-    assert erasing.source_turns(spread_everywhere, by=me).count() == 1
-    assert "Backups" in erasing.out_of_reach([spread_everywhere], by=me)[0]
+    assert len(Plan([spread_everywhere], by=me).turns) == 1
     erasing.erase(spread_everywhere, by=me)
     assert Turn.objects.count() == 1
 
@@ -142,8 +149,8 @@ def test_copies_that_people_made_are_named_and_kept(me, member):
     actions.remember(FIRST, by=member(), kind="persona")
     persona.save("note", f"记得：{FIRST}", by=me)
     persona.save("note", "", by=me)
-    memories, file, *_ = erasing.out_of_reach([memory], by=me)
-    assert memories.endswith(": #2.") and "persona file" in file
+    plan = Plan([memory], by=me)
+    assert plan.copies == [2] and "persona file" in plan.out_of_reach()[0]
     erasing.erase(actions.forget(memory, by=me).memory, by=me)
     assert Memory.objects.count() == 2
 
@@ -153,3 +160,169 @@ def test_an_open_conversation_is_told_and_the_number_is_never_reused(spread_ever
     assert "#1 was withdrawn" in agent.recall("ok", session="second")["text"]
     assert len(Tombstone.objects.get(number=1).fingerprints) == 2
     assert actions.remember("Something new", by=me).memory.number == 3
+
+
+TARGET = "Our acquisition target is Northwind Traders."
+ERASE = "/p/default/memories/erase/?number=1"
+
+
+def say(agent, text, *, role="user", session="other", turn=1):
+    agent.recall(text if role == "user" else "go on", session=session, turn=turn)
+    agent.call("post", "/turns", session=session, turn=turn, messages=[{"role": role, "text": text}])
+
+
+@pytest.fixture
+def confirm(client, me):
+    """Trashes #1, and sends the confirmation page's form with these changes. Returns both pages."""
+    client.force_login(me.user)
+
+    def erase(**changes):
+        actions.forget(Memory.objects.get(number=1), by=me)
+        asked = client.get(ERASE).text
+        form = form_in(asked[asked.index("Erase for good</h1>") :])
+        return asked, client.post(ERASE, filled(form, **changes), follow=True).text
+
+    return erase
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "word"),
+    [
+        (TARGET, "Our acquisition target is Northwind Traders, so draft the plan", "Northwind"),
+        (TARGET, "OUR ACQUISITION-TARGET IS: ＮＯＲＴＨＷＩＮＤ traders!", "traders"),
+        (TARGET, "the target is **Northwind** Traders", "Northwind"),
+        ("Call Mira on 555-0142-7788", "call mira on 55501427788", "7788"),
+        ("我有抑郁症", "其实我有抑郁症，所以别催", "抑郁"),
+        ("我有抑郁症", "我有抑鬱症", "抑鬱"),
+        ("I have HIV", "well, i have hiv.", "hiv"),
+    ],
+)
+def test_the_words_are_found_however_they_are_written(agent, me, confirm, text, said, word):
+    actions.remember(text, by=me)
+    say(agent, said)
+    say(agent, "Which test runner do we have? 我们有什么测试", session="unrelated")
+    asked, _ = confirm()
+    assert "Also delete the 1 turn" in asked
+    assert word not in everything_stored() and "test runner" in Turn.objects.get().text
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "reply"),
+    [
+        (TARGET, "who is our acquisition target?", "I will write to Northwind today."),
+        ("用户正在服用舍曲林治疗抑郁症", "用户在服用什么治疗？", "舍曲林可能让人犯困"),
+    ],
+)
+def test_a_reply_that_quoted_part_of_it_after_a_recall_goes(agent, me, confirm, text, question, reply):
+    actions.remember(text, by=me)
+    assert agent.recalled(question, session="other") == [text]
+    say(agent, reply, role="assistant", turn=5)
+    say(agent, "The build is green.", role="assistant", turn=6)
+    confirm()
+    assert [turn.text for turn in Turn.objects.all()] == ["The build is green."]
+
+
+@pytest.mark.parametrize("ticked", [False, True])
+def test_a_turn_that_only_shares_a_name_is_shown_and_goes_if_ticked(agent, me, confirm, ticked):
+    say(agent, "Load the Northwind sample database")
+    actions.remember(TARGET, by=me)
+    asked, _ = confirm(with_mentions="on" if ticked else None)
+    assert "sample database" in asked[asked.index("What will stay") :]
+    assert ("Northwind" in everything_stored()) is not ticked
+
+
+def test_a_turn_can_be_kept_and_then_goes_to_no_model(agent, me, confirm):
+    actions.remember(TARGET, by=me)
+    say(agent, TARGET)
+    confirm(keep_turn=Turn.objects.get().pk)
+    assert Turn.objects.get().distilled_at
+
+
+def test_what_was_merged_into_it_goes_too_even_in_another_language(me, confirm):
+    kept, other = (actions.remember(text, by=me).memory for text in (TARGET, "收购目标是北风贸易"))
+    actions.merge(other, into=kept, by=me)
+    asked, _ = confirm()
+    assert "北风" in asked[: asked.index("What will stay")]
+    assert "北风" not in everything_stored()
+
+
+def test_a_proposal_with_the_same_words_goes_unless_it_is_kept(me, confirm):
+    actions.remember(TARGET, by=me)
+    for text in (
+        "The acquisition target is Northwind Traders Ltd",
+        "acquisition target: Northwind Traders Inc",
+    ):
+        actions.remember(text, by=me.through("distill"))
+    confirm(keep_memory=3)
+    assert [memory.number for memory in Memory.objects.all()] == [3]
+
+
+def test_a_short_text_takes_nothing_of_another_members(me, member, client):
+    colleague = Agent(client, member(), session="theirs")
+    say(colleague, "tabs are wide here")
+    erasing.erase(
+        actions.forget(actions.remember("Tabs", by=me).memory, by=me).memory, by=me, with_turns=True
+    )
+    assert Turn.objects.waiting().count() == 1 and me.profile.recalls.get().message
+
+
+@sqlite_only
+@pytest.mark.django_db(transaction=True)
+def test_success_is_not_reported_while_a_reader_keeps_the_text_on_the_disk(me, confirm, client, settings):
+    actions.remember(TARGET, by=me)
+    with closing(sqlite3.connect(connection.settings_dict["NAME"])) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM memories_memory").fetchone()
+        _, told = confirm()
+        assert "still on the disk" in told and "Erased" not in told
+        assert "still on the disk" in client.get("/p/default/").text
+    wiping.catch_up()
+    assert "still on the disk" not in client.get("/p/default/").text
+    assert not any(b"Northwind" in file.read_bytes() for file in settings.HOME.glob("test.sqlite3*"))
+
+
+ERASE_FIRST = """
+from memories import actions, erasing, profiles, wiping
+from memories.actors import Actor
+me = Actor.of(profiles.local_user(), Profile.objects.get())
+erasing.erase(actions.forget(Memory.objects.get(number=1), by=me).memory, by=me)
+print(wiping.is_owed())
+"""
+
+
+def on_disk(hub, word):
+    return any(word in file.read_bytes() for file in hub.home.glob("memoryhub.sqlite3*"))
+
+
+@sqlite_only
+def test_a_running_hub_wipes_the_text_once_the_reader_is_gone(hub):
+    hub.run("remember", TARGET)
+    with closing(sqlite3.connect(hub.home / "memoryhub.sqlite3")) as reader:
+        reader.execute("BEGIN").execute("SELECT count(*) FROM memories_memory").fetchone()
+        assert hub.python(ERASE_FIRST) == "True"
+    wait_for(lambda: not on_disk(hub, b"Northwind"))
+
+
+@sqlite_only
+def test_an_export_that_nobody_reads_does_not_hold_up_an_erasure(hub):
+    for text in (TARGET, *(f"{number} {'filler ' * 2800}" for number in range(5))):
+        hub.call("post", "/memories", text=text)
+    with subprocess.Popen([*hub.command, "export"], env=hub.env, stdout=subprocess.PIPE) as export:
+        export.stdout.read(1)
+        assert hub.python(ERASE_FIRST) == "False" and export.poll() is None
+        assert not on_disk(hub, b"Northwind")
+        export.stdout.read()
+
+
+def test_deleting_a_conversation_takes_its_words_from_marks_and_proposals(agent, me, chat_model):
+    memory = actions.remember("Staging is on port 6543", by=me).memory
+    agent.recall("which port is staging on, for Zanzibar?", turn=1)
+    recall.dismiss(me.profile.recalls.get(), memory, by=me)
+    for turn, said in enumerate(
+        ("I live in Zanzibar.", "From now on call it Zanzibar.", "Never push to main."), 2
+    ):
+        say(agent, said, session="first", turn=turn)
+    review.reject(Memory.objects.get(number=3), by=me)
+    review.approve(Memory.objects.get(number=4), by=me)
+    conversations.delete(Conversation.objects.get(), by=me)
+    assert "Zanzibar" not in everything_stored()
+    assert [memory.number for memory in Memory.objects.order_by("number")] == [1, 4]

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 from django.db import transaction
@@ -11,9 +11,10 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories import actions, erasing, profiles, review, undoing
+from memories import actions, erasing, profiles, review, undoing, workspaces
 from memories.actors import Actor
 from memories.errors import Refusal
+from memories.history import snapshot
 from memories.models import Memory
 from memories.text import byte_size
 from tests.support.agent import Agent
@@ -115,3 +116,71 @@ def test_budgets_hold_for_any_text(fresh_profile, texts, always_on, contents, re
         == Memory.objects.filter(profile=mine.profile, kind="global").injectable().count()
     )
     assert len(agent.recall(f"deploy 0 {texts[0][0]}")["text"]) <= recall_chars
+
+
+TEXTS = ["Use tabs", "Use spaces", "Use both"]
+MOVES = ["save", "agent", "propose", "replace", "amend", "accept", "keep both", "reject", "trash", "restore"]
+MOVES += ["activate", "disable", "reword", "move", "merge", "revert", "join", *["undo"] * 4]
+
+
+def move(name, me, memories, places, first, second):
+    text, place = TEXTS[second % 3], places[first % 3]
+    one, other = (memories[index % len(memories)] for index in (first, second))
+    model, agent = me.through("distill"), me.through("agent")
+    history = list(me.profile.revisions.all())
+    return {
+        "save": lambda: actions.remember(text, by=me, workspace=place),
+        "agent": lambda: actions.remember(text, by=agent, workspace=place, pinned=bool(place and second % 2)),
+        "propose": lambda: actions.remember(text, by=model, workspace=place),
+        "replace": lambda: actions.remember(text, by=model, workspace=place, replaces=one),
+        "amend": lambda: one.in_use and actions.edit(one, by=agent, text=text, kind="global"),
+        "accept": lambda: review.approve(one, by=me),
+        "keep both": lambda: review.approve(one, by=me, keep_both=True),
+        "reject": lambda: review.reject(one, by=me),
+        "trash": lambda: actions.forget(one, by=me),
+        "restore": lambda: actions.restore(one, by=me),
+        "activate": lambda: actions.edit(one, by=me, state="active"),
+        "disable": lambda: actions.edit(one, by=me, state="disabled"),
+        "reword": lambda: actions.edit(one, by=me, text=text),
+        "move": lambda: actions.edit(one, by=me, kind="project" if place else "general", workspace=place),
+        "merge": lambda: actions.merge(one, into=other, by=me),
+        "revert": lambda: undoing.revert(history[first % len(history)], by=me),
+        "join": lambda: workspaces.merge(places[1], into=places[2], by=me),
+        "undo": lambda: undoing.undo([history[first % len(history)].number], by=me),
+    }[name]()
+
+
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(script=st.lists(st.tuples(st.sampled_from(MOVES), *[st.integers(0, 5)] * 2), min_size=10, max_size=25))
+def test_no_sequence_of_actions_and_undos_skips_review_makes_a_duplicate_or_escapes_history(me, script):
+    me = Actor.of(me.user, profiles.create(f"p{next(profile_numbers)}", owner=me.user))
+    places = [None, workspaces.create("shop", by=me), workspaces.create("blog", by=me)]
+    actions.remember(TEXTS[0], by=me.through("distill"))
+    rows, accepted, origins = me.profile.memories.order_by("number"), set(), {}
+    for name, first, second in script:
+        was = {memory.number: memory.state for memory in rows.all()}
+        with suppress(Refusal), transaction.atomic():
+            move(name, me, list(rows.all()), places, first, second)
+        places[1] = me.profile.workspaces.filter(pk=places[1].pk).first() or places[2]
+
+        for memory in rows.all():
+            before = was.get(memory.number)
+            # Saving a text is accepting it, and so is undoing the undo of an acceptance.
+            redone = (
+                name == "undo" and before == "pending" and memory.revisions.filter(before__state="active")
+            )
+            if (memory.in_use and (name in ("save", "accept", "keep both") or redone)) or (
+                memory.in_use and name == "agent" and not memory.always_on
+            ):
+                accepted.add(memory.number)
+            elif memory.state == "pending":
+                accepted.discard(memory.number)
+            assert not memory.in_use or memory.number in accepted
+
+            history = list(memory.revisions.all())
+            assert history[0].after == snapshot(memory)
+            assert all(later.before == earlier.after for later, earlier in pairwise(history))
+            origin = (memory.intent, memory.target_id, memory.amendment)
+            assert origins.setdefault(memory.number, origin) == origin
+        in_effect = [(m.fingerprint, m.kind, m.workspace_id) for m in rows.all() if m.in_effect]
+        assert len(in_effect) == len(set(in_effect))

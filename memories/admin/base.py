@@ -1,15 +1,20 @@
 """Django admin under the same rules as every other interface: members only, and writes through actions."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any, cast
 
 from django import forms
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memories.actors import Actor
+from memories.editing import EditForm
 from memories.errors import Refusal
 from memories.models import Profile, Role, User
 
@@ -30,6 +35,38 @@ class VisibleFilter(admin.RelatedFieldListFilter):
 
 
 BY_PROFILE = ("profile", VisibleFilter)
+
+
+def _zone(request: HttpRequest, profile_id: str) -> tzinfo | None:
+    """That of the chosen profile, or else of the member's first."""
+    zones = {str(row.pk): row.zone for row in visible(Profile, request).order_by("pk")}
+    return zones.get(profile_id) or next(iter(zones.values()), None)
+
+
+def _rendered(response: HttpResponse) -> HttpResponse:
+    return response.render() if isinstance(response, TemplateResponse) else response
+
+
+class EditAdmin(admin.ModelAdmin[Any]):
+    """Its change form is an EditForm, which puts only what the person changed on the row."""
+
+    change_form_template = "admin/edit_form.html"
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form_class: Any = super().get_form(request, obj, change=change, **kwargs)
+        tracked = {"depends_on": getattr(form_class, "depends_on", {})}
+        return type(form_class)(form_class.__name__, (EditForm, form_class), tracked) if obj else form_class
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        row = super().get_object(request, object_id, from_field)
+        if row and request.method == "POST":
+            list(self.guard_of(row).select_for_update())
+            row.refresh_from_db()
+        return row
+
+    def guard_of(self, row: Any) -> QuerySet[Any]:
+        """The row whose lock keeps other writers away until the form is saved."""
+        return cast("QuerySet[Any]", type(row)._base_manager.filter(pk=row.pk))
 
 
 class MemberAdmin(admin.ModelAdmin[Any]):
@@ -59,6 +96,18 @@ class MemberAdmin(admin.ModelAdmin[Any]):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        with timezone.override(_zone(request, request.GET.get("profile__id__exact", ""))):
+            return _rendered(super().changelist_view(request, *args, **kwargs))
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        row = admin.ModelAdmin.get_object(self, request, unquote(object_id)) if object_id else None
+        zone = self.profile_of(row).zone if row else _zone(request, request.POST.get("profile", ""))
+        with timezone.override(zone):
+            return _rendered(super().changeform_view(request, object_id, *args, **kwargs))
+
     def profile_of(self, row: Any) -> Profile:
         return cast(Profile, row.profile)
 
@@ -81,7 +130,7 @@ class MemberAdmin(admin.ModelAdmin[Any]):
             self.message_user(request, message, messages.ERROR)
 
 
-class ActionAdmin(MemberAdmin):
+class ActionAdmin(MemberAdmin, EditAdmin):
     """Saves by calling `perform`, and shows a refusal in the form with what was typed."""
 
     roles: tuple[str, ...] = (Role.OWNER, Role.EDITOR)
@@ -94,15 +143,15 @@ class ActionAdmin(MemberAdmin):
         memberships = user_of(request).memberships.filter(role__in=self.roles)
         return (memberships.filter(profile=self.profile_of(obj)) if obj else memberships).exists()
 
+    def guard_of(self, row: Any) -> QuerySet[Profile]:
+        return Profile.objects.filter(pk=self.profile_of(row).pk)
+
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         kwargs["queryset"] = visible(db_field.related_model, request)
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        names = form.changed_data if change else form.cleaned_data
-        obj.pk = self.perform(
-            obj, {name: form.cleaned_data[name] for name in names}, self.actor(request, obj)
-        ).pk
+        obj.pk = self.perform(obj, dict(form.cleaned_data), self.actor(request, obj)).pk
         obj.refresh_from_db()
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:

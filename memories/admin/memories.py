@@ -4,13 +4,14 @@ from django import forms
 from django.contrib import admin
 from django.db.models import Exists, Model, OuterRef, QuerySet
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from memories import actions, persona, review, undoing
 from memories.actors import Actor
 from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter, visible
-from memories.fields import LinesField
+from memories.fields import LastDayField, LinesField
 from memories.models import Embedding, Memory, PersonaFile, Revision, State, Tombstone
 
 EDITABLE = (
@@ -33,34 +34,46 @@ NEWEST_FIRST = ("-profile_id", "-number")
 class MemoryForm(forms.ModelForm[Memory]):
     tags = LinesField(label=_("Tags"))
     cues = LinesField(label=_("Cues"))
+    expires_at = LastDayField()
 
 
 @admin.register(Memory)
 class MemoryAdmin(ActionAdmin):
     form = MemoryForm
-    list_display = ("number", "start", "kind", "state", "workspace", "priority", "source", "profile")
+    list_display = (
+        "number",
+        "start",
+        "proposes",
+        "kind",
+        "state",
+        "workspace",
+        "priority",
+        "source",
+        "profile",
+    )
     list_display_links = ("number", "start")
     list_filter = (
         BY_PROFILE,
         "state",
+        "intent",
         "kind",
         ("workspace", VisibleFilter),
         "priority",
         "source",
         "sensitive",
     )
-    list_select_related = ("profile", "workspace")
+    list_select_related = ("profile", "workspace", "target")
     search_fields = ("text", "title", "number__exact")
     autocomplete_fields = ("workspace",)
     ordering = NEWEST_FIRST
     actions = ("approve", "reject", "disable", "trash", "restore")
-    facts = ("profile", "number", "state", "intent", "target", "source", "recall_count", "created_at")
+    facts = ("profile", "number", "state", "source", "stated_at", "recall_count", "created_at")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return (*EDITABLE, *self.facts) if obj else ("profile", *EDITABLE)
+        return ("proposes", *EDITABLE, *self.facts) if obj else ("profile", *EDITABLE)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        return self.facts if obj else ()
+        return ("proposes", *self.facts) if obj else ()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.has_change_permission(request)
@@ -72,6 +85,14 @@ class MemoryAdmin(ActionAdmin):
     @admin.display(description=_("text"))
     def start(self, memory: Memory) -> str:
         return Truncator(memory.title or memory.text[:200]).chars(80)
+
+    @admin.display(description=_("proposes to"))
+    def proposes(self, memory: Memory) -> str:
+        if memory.state != State.PENDING:
+            return "-"
+        workspaces = dict(memory.profile.workspaces.values_list("pk", "name")) if memory.amendment else {}
+        context = {"memory": memory, "effect": review.effect_of(memory), "workspaces": workspaces}
+        return render_to_string("admin/proposal.html", context)
 
     @admin.action(description=_("Accept the selected proposals"), permissions=["change"])
     def approve(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
@@ -96,20 +117,19 @@ class MemoryAdmin(ActionAdmin):
 
 class PersonaFileForm(forms.ModelForm[PersonaFile]):
     text = forms.CharField(label=_("Text"), widget=forms.Textarea, strip=False, required=False)
-    revision = forms.IntegerField(widget=forms.HiddenInput)
 
 
 @admin.register(PersonaFile)
 class PersonaFileAdmin(ActionAdmin):
     form = PersonaFileForm
-    fields = ("profile", "name", "text", "revision", "updated_at")
+    fields = ("profile", "name", "text", "updated_at")
     readonly_fields = ("profile", "name", "updated_at")
     list_display = ("name", "profile", "updated_at")
     list_filter = (BY_PROFILE, "name")
     search_fields = ("text",)
 
     def perform(self, row: PersonaFile, changes: dict[str, Any], by: Actor) -> Model:
-        return persona.save(row.name, row.text, by=by, based_on=row.revision)
+        return persona.save(row.name, row.text, by=by)
 
 
 @admin.register(Revision)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memories import profiles, tokens, workspaces
 from memories.actors import Actor
-from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter, user_of
+from memories.admin.base import BY_PROFILE, ActionAdmin, EditAdmin, MemberAdmin, VisibleFilter, user_of
 from memories.fields import LinesField
 from memories.models import Membership, Profile, Role, Token, User, Workspace, WorkspaceKey
 
@@ -20,7 +20,7 @@ admin.site.unregister(Group)
 
 
 @admin.register(User)
-class AccountAdmin(UserAdmin[User]):
+class AccountAdmin(EditAdmin, UserAdmin[User]):
     fieldsets = (
         (None, {"fields": ("username", "password", "is_active", "is_staff", "is_superuser", "last_login")}),
     )

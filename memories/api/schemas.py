@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from django.http import HttpRequest
 from ninja.responses import codes_4xx
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from memories import conversations, git, limits
 from memories.actors import Actor
@@ -34,7 +34,9 @@ class TokenRequest(HttpRequest):
 
 
 class Lenient(BaseModel):
-    """Scripts and models often send null for what they leave out."""
+    """Scripts and models often send null for what they leave out. A name that we do not know is refused."""
+
+    model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod
@@ -91,6 +93,7 @@ class MemoryOut(BaseModel):
     sensitive: bool
     source: str
     expires_at: datetime | None
+    stated_at: datetime = Field(description="When `source` wrote the present text.")
     created_at: datetime
     updated_at: datetime
 

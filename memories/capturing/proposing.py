@@ -67,6 +67,7 @@ def propose(find: Find, turn: Turn, *, by: Actor, related: Collection[Memory] = 
             priority=find.priority,
             sensitive=masking.MARK in find.text,
             replaces=find.replaces,
+            stated_at=turn.at,
         )
         if outcome == Outcome.PROPOSED:
             _add_evidence(known, find, turn)

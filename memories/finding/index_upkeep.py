@@ -117,7 +117,7 @@ def tend(held: ProfileIndex, encoder: Encodes | None, *, seconds: float) -> bool
             rows = held.unembedded()
             if not encoder or not len(rows):
                 return True
-            newest = rows[held["updated"][rows].argsort(kind="stable")[-BATCH:]]
+            newest = rows[held["stated"][rows].argsort(kind="stable")[-BATCH:]]
             pks, numbers = held["pk"][newest].tolist(), held["number"][newest].tolist()
         _embed(pks, encoder)
         with held.lock:

@@ -50,7 +50,7 @@ COLUMNS = {
     # A position in `standings`. 0 is a row that an edit or erasure has left behind.
     "standing": np.int32,
     "expires": np.float64,
-    "updated": np.float64,
+    "stated": np.float64,
     "boost": np.float32,
     "has_cues": np.bool_,
     # A hash of the words, which spares reading them again when only a state changes.
@@ -60,7 +60,7 @@ COLUMNS = {
 }
 _FIELDS = (
     *("pk", "number", "title", "text", "tags", "cues", "kind", "state", "priority", "sensitive"),
-    *("workspace_id", "conversation_id", "owner_id", "expires_at", "updated_at"),
+    *("workspace_id", "conversation_id", "owner_id", "expires_at", "stated_at"),
     *("embedding__model", "embedding__digest", "embedding__vector"),
 )
 
@@ -209,7 +209,7 @@ class ProfileIndex:
             "pk": memory.pk,
             "standing": self.standings.setdefault(standing, len(self.standings) + 1),
             "expires": memory.expires_at.timestamp() if memory.expires_at else np.inf,
-            "updated": memory.updated_at.timestamp(),
+            "stated": memory.stated_at.timestamp(),
             "boost": boost,
             "has_cues": bool(memory.cues),
             "words": hash(words),

@@ -124,7 +124,7 @@ def rank(
         columns[name][rows] for name in ("number", "pk", "has_cues", "expires")
     )
     standings = [every_standing[position - 1] for position in columns["standing"][rows].tolist()]
-    ages = np.maximum(time.time() - columns["updated"][rows], 0)
+    ages = np.maximum(time.time() - columns["stated"][rows], 0)
     boosts = columns["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
     if not standings:
         return Ranking([], behind)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 from django.db.models import QuerySet
@@ -24,12 +25,19 @@ BATCH = 16
 # Texts are compared by this much of their start.
 COMPARED_CHARS = 2000
 NO_TERMS = Terms({}, {})
+_terms = lru_cache(maxsize=512)(terms)
 
 
 def likeness(first: Terms, second: Terms, meaning: float) -> float:
     """From 0 to 1, and 0 unless they are really alike."""
     words = overlap(first, second)
     return max(words if words >= ALIKE_IN_WORDS else 0, min(meaning, 1) if meaning >= ALIKE_IN_MEANING else 0)
+
+
+def may_correct(newer: Memory, older: Memory) -> bool:
+    if newer.stated_at <= older.stated_at or len({newer.workspace_id, older.workspace_id} - {None}) > 1:
+        return False
+    return overlap(*(_terms(memory.text[:COMPARED_CHARS]) for memory in (newer, older))) >= ALIKE_IN_WORDS
 
 
 def among_texts(text: str, others: Sequence[str]) -> list[float]:

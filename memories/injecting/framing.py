@@ -24,7 +24,7 @@ def contained(text: str) -> str:
 
 def line(memory: Memory, zone: ZoneInfo, text: str | None = None) -> str:
     """One entry. Pass `text` to show an excerpt. Select the memory's workspace with it."""
-    labels = [memory.updated_at.astimezone(zone).date().isoformat()]
+    labels = [memory.stated_at.astimezone(zone).date().isoformat()]
     if memory.workspace:
         labels.append(f"project {memory.workspace.name}")
     elif memory.kind == Kind.PERSONA:

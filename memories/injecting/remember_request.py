@@ -6,9 +6,10 @@ from typing import NamedTuple
 from memories import actions, conversations
 from memories.conversations import Context
 from memories.errors import Refusal
+from memories.finding.search import similar
 from memories.injecting import stamps
 from memories.injecting.notices import Notices
-from memories.models import Kind, Source
+from memories.models import Kind, Source, State
 from memories.reports import SENSITIVE, describe_scope
 from memories.validation import GLOBAL_PREFIX
 
@@ -49,10 +50,15 @@ def carry_out(request: Request, context: Context, *, turn_number: int | None) ->
         return notices
     text = f"The user's request is saved as memory #{memory.number} ({describe_scope(memory)})."
     text += " Do not save it again."
+    if memory.target and memory.target.state == State.REPLACED:
+        text += f" It replaces #{memory.target.number}."
     if memory.sensitive:
         text += f" {SENSITIVE}"
     elif not memory.always_on and not memory.cues:
         text += " Give it tags and cues with memory_update."
     notices.add(memory.number, stamps.WITHDRAWN if memory.sensitive else stamps.of_memory(memory), text)
     notices.memories.append(memory)
+    for older, _score in similar(context.scope, memory.text, exclude=[memory.number]):
+        lead = f"It resembles memory #{older.number}. If that is now outdated, forget it, and tell the user."
+        notices.show(older, lead, context.scope)
     return notices

@@ -3,22 +3,23 @@
 from collections import Counter
 from collections.abc import Collection, Set
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from django.db.models import QuerySet
 
-from memories import wording
 from memories.finding import matching, resemblance
 from memories.finding.matching import Ranked
 from memories.finding.search import fetch_within
 from memories.injecting import budget
 from memories.injecting.question import Question
 from memories.injecting.traces import NEAR_MISSES, Mode, Trace, Verdict
-from memories.models import Dismissal, Memory, Workspace
+from memories.models import Dismissal, Memory, Source, Workspace
 from memories.prepared import prepared
 from memories.ranking import chinese, gate, intent, names, topics
 from memories.ranking.query import Query, readable
 from memories.scope import Scope
+from memories.text import fingerprint
 
 PREVIOUS_CHARS = 300
 # The keyword score that one telling word of a short message gives.
@@ -29,9 +30,12 @@ DISMISSALS_READ = 20
 # With the gate lifted, a memory still needs this share of the best score, and a word or this much meaning.
 LISTED_SCORE = 0.4
 LISTED_MEANING = 0.25
+# A memory with this share of a chosen one's score is looked at, in case it corrects that one.
+RIVAL_SCORE = 0.5
+_OUTRANKED = (Verdict.GATE, Verdict.WEAKER)
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     ranked: Ranked
     topic: int = 0
@@ -65,6 +69,7 @@ class Selection:
             self._drop_unrelated()
         self._fetch()
         if self.mode == Mode.RELEVANT:
+            self._put_corrections_first()
             self._drop_dismissed()
         self._fill_places(shown)
 
@@ -147,11 +152,27 @@ class Selection:
 
     def _fetch(self) -> None:
         """The database has the last word on what the request may have."""
-        wanted = {candidate.ranked.number: candidate for candidate in self._open()}
+        least = min((each.ranked.score * RIVAL_SCORE for each in self._open()), default=inf)
+        wanted = {
+            each.ranked.number: each
+            for each in self.candidates
+            if each.verdict is None or (each.verdict in _OUTRANKED and each.ranked.score >= least)
+        }
         for memory in fetch_within(self.scope, wanted):
             wanted.pop(memory.number).memory = memory
         for candidate in wanted.values():
             candidate.verdict = Verdict.STATE
+
+    def _put_corrections_first(self) -> None:
+        """What a person said later in nearly the same words may be a correction, so it comes along, first."""
+        by_people = [each for each in self.candidates if each.memory and each.memory.source == Source.USER]
+        for older in self._open():
+            for newer in sorted(by_people, key=lambda each: each.memory.stated_at, reverse=True):
+                later = self.candidates.index(newer) > self.candidates.index(older)
+                if (later or newer.verdict) and resemblance.may_correct(newer.memory, older.memory):
+                    newer.verdict, newer.other, newer.topic = None, None, older.topic
+                    self.candidates.remove(newer)
+                    self.candidates.insert(self.candidates.index(older), newer)
 
     def _drop_dismissed(self) -> None:
         by_pk = {candidate.memory.pk: candidate for candidate in self._open()}
@@ -245,7 +266,9 @@ def _is_one_fact(first: Memory, second: Memory) -> bool:
     """The same words about two projects are two facts."""
     if len({first.workspace_id, second.workspace_id} - {None}) > 1:
         return False
-    return wording.repeats(chinese.simplified(first.text), chinese.simplified(second.text))
+    return (
+        len({fingerprint(chinese.simplified(f"{each.title}\0{each.text}")) for each in (first, second)}) == 1
+    )
 
 
 def _entry(candidate: Candidate) -> dict[str, Any]:

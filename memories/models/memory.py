@@ -133,7 +133,9 @@ class Memory(models.Model):
     sensitive = models.BooleanField(_("sensitive"), default=False)
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
 
+    # Who wrote the present text, and when. Tags, cues and states change neither.
     source = models.CharField(_("source"), max_length=10, choices=Source, default=Source.USER)
+    stated_at = models.DateTimeField(_("stated"), default=timezone.now, editable=False)
     # Set while the memory is private to one member. Nearly always null, so a full index would mislead SQLite.
     owner = models.ForeignKey(
         User, models.CASCADE, "+", null=True, blank=True, db_index=False, verbose_name=_("owner")
@@ -152,6 +154,8 @@ class Memory(models.Model):
     )
     # For a proposal to edit or retire: the target's new values, as in a history snapshot.
     amendment = models.JSONField(default=dict, blank=True, editable=False)
+    # The memory that took over from this one because it says the same. Erasing that one erases this too.
+    merged_into = models.ForeignKey("self", models.SET_NULL, "merged", null=True, editable=False)
 
     fingerprint = models.CharField(max_length=32, editable=False)
     always_on = models.BooleanField(_("always on"), default=False, editable=False)
@@ -214,6 +218,17 @@ class Memory(models.Model):
     def retirement(self) -> "Revision | None":
         """The change that put a memory which is not in use into its present state."""
         return self.revisions.filter(after__state=self.state).exclude(before__state=self.state).first()
+
+    def working_state(self) -> str:
+        """Whether it is, or was before it was put away, a proposal, active or done."""
+        if self.state == State.REJECTED or self.is_amendment:
+            return State.PENDING
+        if self.in_use or self.state == State.PENDING:
+            return self.state
+        for before in filter(None, self.revisions.values_list("before", flat=True)):
+            if before["state"] in (State.PENDING, State.REJECTED, *IN_USE):
+                return State.PENDING if before["state"] == State.REJECTED else str(before["state"])
+        return State.ACTIVE
 
     @property
     def expired(self) -> bool:

@@ -116,6 +116,8 @@ class Evidence(models.Model):
     role = models.CharField(_("speaker"), max_length=10, default="user")
     quote = models.TextField(_("quote"))
     said_at = models.DateTimeField(_("time"), default=timezone.now)
+    # The memory that brought it along in a merge, and takes it back if the merge is undone.
+    lent_by = models.ForeignKey(Memory, models.CASCADE, "lent_evidence", null=True, editable=False)
 
     objects = EvidenceQuerySet.as_manager()
 

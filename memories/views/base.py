@@ -22,6 +22,7 @@ from django_htmx.http import HttpResponseClientRedirect, reswap, trigger_client_
 from django_htmx.middleware import HtmxDetails
 
 from memories.actors import Actor
+from memories.editing import Clash
 from memories.errors import Invalid, Refusal
 from memories.models import Membership, User
 from memories.text import storable
@@ -137,6 +138,8 @@ def _is_fragment_after_action(request: Request, response: HttpResponseBase) -> b
 def _refuse(request: Request, refusal: Refusal) -> HttpResponse:
     if request.htmx:
         problem = {"message": refusal.message, "field": refusal.field, "code": refusal.code}
+        if isinstance(refusal, Clash):
+            problem["opened"] = refusal.opened
         return JsonResponse(problem, status=refusal.status)
     return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
 

@@ -1,27 +1,21 @@
-"""One memory: its page, its form, its history and its erasure."""
-
-from functools import reduce
-from operator import or_
+"""One memory: its page, its form and its history."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
-from memories import actions, erasing, undoing
+from memories import actions, undoing
 from memories.actions import Outcome
 from memories.actors import Actor
-from memories.errors import Invalid
 from memories.history import writing
 from memories.models import Intent, Kind, Memory, State
-from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
-from memories.views.forms import MemoryForm
+from memories.views.base import Request, changed, cleaned, notify, profile_page
+from memories.views.forms import MemoryForm, NewMemoryForm
 from memories.views.lookups import found, found_memory
 from memories.views.paging import page_of
 
 PAGE_SIZE = 10
-MOST_ERASED = 50
 
 
 @profile_page
@@ -50,10 +44,10 @@ def add(request: Request, by: Actor) -> HttpResponse:
     by.require_editor()
     if request.method != "POST":
         workspace = request.GET.get("workspace")
-        form = MemoryForm(by=by, initial={"kind": Kind.PROJECT, "workspace": workspace} if workspace else {})
-        return render(request, "memories/form.html", {"form": form})
+        initial = {"kind": Kind.PROJECT, "workspace": workspace} if workspace else {}
+        return render(request, "memories/form.html", {"form": NewMemoryForm(by=by, initial=initial)})
     with writing(by) as change:
-        memory, outcome = actions.remember(by=by, **MemoryForm(request.POST, by=by).values())
+        memory, outcome = actions.remember(by=by, **cleaned(NewMemoryForm(request.POST, by=by)))
     if outcome == Outcome.EXISTS:
         notify(request, _("That is already saved as #%(number)d.") % {"number": memory.number})
     else:
@@ -67,8 +61,8 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
     memory = found_memory(by, number)
     if request.method != "POST":
         return render(request, "memories/form.html", {"form": MemoryForm(by=by, memory=memory)})
-    changes = MemoryForm(request.POST, by=by, memory=memory).changes()
     with writing(by) as change:
+        changes = MemoryForm(request.POST, by=by, memory=change.reload(memory)).changes()
         memory = actions.edit(memory, by=by, **changes).memory
     notify(request, describe_save(memory), undo=[change.revision] if changes else [])
     return changed(request)
@@ -84,27 +78,6 @@ def revert(request: Request, by: Actor, number: int, pk: int) -> HttpResponse:
         request, _("#%(number)d has its earlier wording again.") % {"number": number}, undo=[change.revision]
     )
     return changed(request)
-
-
-@profile_page
-def erase(request: Request, by: Actor) -> HttpResponse:
-    """GET says what erasing would remove and what it cannot reach. POST does it."""
-    by.require_editor()
-    numbers = numbers_in(request.GET.getlist("number"))
-    memories = list(Memory.objects.of(by).filter(number__in=numbers, state=State.TRASHED).order_by("number"))
-    if not 0 < len(memories) <= MOST_ERASED:
-        raise Invalid(_("Select 1 to %(limit)d memories in the trash.") % {"limit": MOST_ERASED})
-    if request.method != "POST":
-        turns = reduce(or_, (erasing.source_turns(memory, by=by) for memory in memories)).count()
-        out_of_reach = erasing.out_of_reach(memories, by=by)
-        context = {"memories": memories, "turns": turns, "out_of_reach": out_of_reach}
-        return render(request, "memories/erase.html", context)
-    # Newest first, since erasing a memory takes the later proposals to edit it along.
-    for memory in reversed(memories):
-        erasing.erase(memory, by=by, with_turns="with_turns" in request.POST)
-    message = ngettext("Erased %(count)d memory.", "Erased %(count)d memories.", len(memories))
-    notify(request, message % {"count": len(memories)})
-    return go(request, page_url(by, "memories") + "?state=trashed")
 
 
 def describe_save(memory: Memory) -> str:

@@ -34,7 +34,7 @@ def queue(request: Request, by: Actor) -> HttpResponse:
     after = max([0, *numbers_in(request.GET.getlist("after"))])
     context = _cards(by, Memory.objects.of(by).pending().filter(number__gt=after))
     cards = context["cards"]
-    context["rest"] = {"after": cards[-1].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
+    context["rest"] = {"after": cards[-1][0].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
     if request.htmx and "after" in request.GET:
         return render(request, "review/cards.html", context | {"is_fragment": True})
     return render(request, "review/queue.html", context)
@@ -77,11 +77,12 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
     if request.method != "POST":
         context = {"form": MemoryForm(by=by, memory=proposal), "proposal": proposal}
         return render(request, "memories/form.html", context)
-    changes = MemoryForm(request.POST, by=by, memory=proposal).changes()
-    if "decision" in request.POST:
-        _decide(request, by, [proposal], **changes)
-    else:
-        _save(request, by, proposal, changes)
+    with writing(by) as change:
+        changes = MemoryForm(request.POST, by=by, memory=change.reload(proposal)).changes()
+        if "decision" in request.POST:
+            _decide(request, by, [proposal], **changes)
+        else:
+            _save(request, by, proposal, changes)
     return _card(request, by, proposal)
 
 
@@ -125,11 +126,9 @@ def _card(request: Request, by: Actor, proposal: Memory) -> HttpResponse:
 
 def _cards(by: Actor, proposals: MemoryQuerySet) -> dict[str, Any]:
     rows = proposals.select_related("workspace", "target", "conversation__workspace").order_by("number")
-    cards = list(rows.prefetch_related(own_quotes(by, QUOTES))[:PAGE_SIZE])
-    for card in cards:
-        # A shared memory can become another member's private one while a proposal about it waits.
-        if card.target and card.target.owner_id not in (None, by.user.pk):
-            card.target = None
+    cards = [
+        (row, review.effect_of(row)) for row in rows.prefetch_related(own_quotes(by, QUOTES))[:PAGE_SIZE]
+    ]
     # Every card has the same menu, so it is rendered once.
     choices = workspace_choices(by) if cards else []
     options = format_html_join("", '<option value="{}">{}</option>', choices)

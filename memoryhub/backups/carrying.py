@@ -161,10 +161,6 @@ def _carry_erasures(profile: Profile, rows: list[Row]) -> int:
 
 
 def _erase(memory: Memory) -> None:
-    # Who erased it is not recorded, so nobody's turns may propose it again.
-    for user in User.objects.all():
-        turns = erasing.source_turns(memory, by=Actor(user, memory.profile, Role.OWNER))
-        turns.waiting().update(distilled_at=timezone.now())
     Memory.objects.filter(pk=memory.pk).update(state=State.TRASHED)
     erasing.erase(memory, by=Actor(memory.owner or User.objects.earliest("pk"), memory.profile, Role.OWNER))
 

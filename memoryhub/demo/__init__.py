@@ -79,7 +79,7 @@ class Filler:
         memory.revisions.update(at=at)
         actions.edit(memory, by=self.by, text=example["text"], state=example.get("state", memory.state))
         memory.revisions.exclude(before=None).update(at=at + timedelta(hours=5))
-        Memory.objects.filter(pk=memory.pk).update(created_at=at, updated_at=at)
+        Memory.objects.filter(pk=memory.pk).update(created_at=at, updated_at=at, stated_at=at)
         self.named[example.get("name", "")] = memory
 
     def add_conversation(self, session: str, example: Example) -> None:

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 
 from django.db import connection
 
+from memories import wiping
 from memories.errors import Refusal
 from memories.finding import embedding
 from memoryhub import database, logs
@@ -35,7 +36,7 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
             process.port = listener.getsockname()[1]
         database.prepare()
         database.verify()
-        duties = [database.watch()]
+        duties = [database.watch(), wiping.catch_up]
         if process.background:
             duties.append(_UpgradeWatch(process).check)
         if process.part != Part.WEB:

@@ -18,7 +18,7 @@ CHUNK = 200
 MEMORY_FIELDS = (
     *("number", "text", "title", "tags", "cues", "kind", "state", "priority", "workspace", "pinned"),
     *("sensitive", "expires_at", "source", "conversation", "turn_number", "intent", "amendment"),
-    *("created_at", "updated_at", "recall_count", "read_count", "last_used_at"),
+    *("stated_at", "created_at", "updated_at", "recall_count", "read_count", "last_used_at"),
 )
 CONVERSATION_FIELDS = (
     *("id", "session", "session_created", "cwd", "workspace", "bound", "parent", "subagent"),
@@ -110,7 +110,7 @@ class _Export:
 
     def _memories(self) -> Iterator[Row]:
         rows = Memory.objects.of(self.by).order_by("number")
-        fields = (*MEMORY_FIELDS, "pk", "owner", "import_key", "target__number")
+        fields = (*MEMORY_FIELDS, "pk", "owner", "import_key", "target__number", "merged_into__number")
         last = 0
         while chunk := list(rows.filter(number__gt=last).values(*fields)[:CHUNK]):
             last = chunk[-1]["number"]
@@ -118,6 +118,7 @@ class _Export:
             for row in chunk:
                 row["key"] = key_of(self.profile, row["number"], row.pop("import_key"))
                 row["private"], row["target"] = bool(row.pop("owner")), row.pop("target__number")
+                row["merged_into"] = row.pop("merged_into__number")
                 row["amendment"] = self._snapshot(row["amendment"])
                 own = details[row.pop("pk")]
                 yield self._linked(row) | own
@@ -128,12 +129,14 @@ class _Export:
         dismissals = Dismissal.objects.filter(memory__in=memories, user=self.by.user).order_by("pk")
         parts: dict[str, Iterable[Any]] = {
             "history": _history(Revision.objects.filter(memory__in=memories).open_to(self.by.user), "memory"),
-            "evidence": quotes.values("memory", "quote", "role", "said_at", **turn),
+            "evidence": quotes.values("memory", "quote", "role", "said_at", "lent_by__number", **turn),
             "dismissals": dismissals.values("memory", "message", "at"),
         }
         details: dict[int, Row] = {pk: {name: [] for name in parts} for pk in memories}
         for name, rows in parts.items():
             for row in rows:
+                if lender := row.pop("lent_by__number", None):
+                    row["lent_by"] = lender
                 details[row.pop("memory")][name].append(self._linked(row))
         return details
 

@@ -72,7 +72,7 @@ def _item(memory: Memory, by: Actor) -> str:
         memory.sensitive and _("Sensitive"),
         memory.expires_at and _("Expires %(day)s") % {"day": day(memory.expires_at)},
         ", ".join(memory.tags),
-        day(memory.updated_at),
+        day(memory.stated_at),
     ]
     heading = f"#{memory.number} {_literal(memory.title)}".strip()
     text = "\\\n  ".join(line.strip() for line in _literal(memory.text).splitlines())

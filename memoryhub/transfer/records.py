@@ -130,6 +130,9 @@ class Snapshot:
     pinned: bool = False
     sensitive: bool = False
     expires_at: Time | None = None
+    # Who wrote the text, and when.
+    source: Source | None = None
+    stated_at: Time | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -148,6 +151,7 @@ class EvidenceRecord:
     quote: str
     role: Literal["user", "assistant", "tool", "log"] = "user"
     said_at: Time
+    lent_by: Number | None = None
     conversation: Ref | None = None
     turn_number: Count | None = None
 
@@ -172,6 +176,7 @@ class MemoryRecord(Snapshot):
     turn_number: Count | None = None
     intent: Intent = Intent.ADD
     target: Number | None = None
+    merged_into: Number | None = None
     amendment: dict[str, Any] = field(default_factory=dict)
     created_at: Time | None = None
     updated_at: Time | None = None
@@ -181,6 +186,13 @@ class MemoryRecord(Snapshot):
     history: tuple[RevisionRecord, ...] = ()
     evidence: tuple[EvidenceRecord, ...] = ()
     dismissals: tuple[DismissalRecord, ...] = ()
+
+    def text_written_at(self) -> datetime | None:
+        """Where only `updated_at` is given, history tells a new text from new tags."""
+        edits = [(entry.at, entry.before.text != entry.after.text) for entry in self.history if entry.before]
+        if self.stated_at or not edits:
+            return self.stated_at or self.updated_at or self.created_at
+        return next((at for at, reworded in reversed(edits) if reworded), self.created_at)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Who and what may use a profile: its members, and their tokens."""
 
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,6 +9,8 @@ from django.views.decorators.http import require_POST
 
 from memories import profiles, tokens
 from memories.actors import Actor
+from memories.editing import EditForm
+from memories.history import locked
 from memories.models import Role, Token
 from memories.models.profile import TokenQuerySet
 from memories.views.base import Request, go, notify, page_url, profile_page
@@ -33,21 +36,30 @@ def revoke(request: Request, by: Actor, pk: int) -> HttpResponse:
     return go(request, page_url(by, "tokens"))
 
 
+class RoleForm(EditForm, forms.Form):
+    role = forms.ChoiceField(choices=Role.choices)
+
+
 @profile_page
 def members(request: Request, by: Actor) -> HttpResponse:
     if request.method == "POST":
-        member = profiles.set_member(
-            request.POST.get("username", "").strip(), request.POST.get("role", ""), by=by
-        )
-        notify(
-            request,
-            _("%(name)s is now: %(role)s.") % {"name": member.user, "role": member.get_role_display()},
-        )
-        return go(request, request.path)
-    rows = by.profile.memberships.select_related("user").order_by("user__username")
-    return render(
-        request, "settings/members.html", {"page": page_of(request, rows, PAGE_SIZE), "roles": Role.choices}
+        username = request.POST.get("username", "").strip()
+        return _set_role(request, by, username, request.POST.get("role", ""))
+    page = page_of(
+        request, by.profile.memberships.select_related("user").order_by("user__username"), PAGE_SIZE
     )
+    rows = [(member, RoleForm(initial={"role": member.role})) for member in page.rows]
+    return render(request, "settings/members.html", {"page": page, "rows": rows, "roles": Role.choices})
+
+
+@profile_page
+@require_POST
+def change_role(request: Request, by: Actor, pk: int) -> HttpResponse:
+    by.require_owner()
+    with locked(by.profile):
+        member = found(by.profile.memberships.all(), pk=pk)
+        changes = RoleForm(request.POST, initial={"role": member.role}).changes()
+        return _set_role(request, by, member.user.username, changes.get("role", member.role))
 
 
 @profile_page
@@ -57,6 +69,14 @@ def remove_member(request: Request, by: Actor, pk: int) -> HttpResponse:
     profiles.remove_member(user, by=by)
     notify(request, _("%(name)s is no longer a member.") % {"name": user})
     return go(request, reverse("home") if user == by.user else page_url(by, "members"))
+
+
+def _set_role(request: Request, by: Actor, username: str, role: str) -> HttpResponse:
+    member = profiles.set_member(username, role, by=by)
+    notify(
+        request, _("%(name)s is now: %(role)s.") % {"name": member.user, "role": member.get_role_display()}
+    )
+    return go(request, page_url(by, "members"))
 
 
 def _tokens_of(by: Actor) -> TokenQuerySet:

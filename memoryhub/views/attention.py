@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from memories import wiping
 from memories.actors import Actor
 from memories.finding.embedding import Status
 from memories.models import Job, Section
@@ -34,6 +35,8 @@ def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[
             "%(count)d proposal waits for review.", "%(count)d proposals wait for review.", waiting
         )
         yield Item(text % {"count": waiting}, _("Review"), page_url(by, "review"))
+    if wiping.is_owed():
+        yield Item(wiping.explanation())
     yield from _background_work(by)
     if semantic.error:
         yield Item(semantic.detail)

@@ -1,6 +1,5 @@
 """A profile's settings. Members may read them; owners change them."""
 
-from copy import copy
 from typing import Any, NamedTuple
 
 from django.forms import ModelForm, modelform_factory
@@ -11,18 +10,24 @@ from django.utils.translation import gettext_lazy
 
 from memories import profiles
 from memories.actors import Actor
+from memories.editing import EditForm
 from memories.errors import Invalid
+from memories.history import locked
 from memories.models import Profile
-from memories.views.base import Request, changed, cleaned, notify, profile_page
+from memories.views.base import Request, go, notify, profile_page
+
+
+class SettingsForm(EditForm, ModelForm[Profile]):
+    pass
 
 
 class Group(NamedTuple):
     title: Any
-    form: type[ModelForm[Profile]]
+    form: Any
 
 
 def _group(title: Any, names: str) -> Group:
-    return Group(title, modelform_factory(Profile, fields=names.split()))
+    return Group(title, modelform_factory(Profile, SettingsForm, fields=names.split()))
 
 
 GROUPS = {
@@ -48,9 +53,14 @@ def settings(request: Request, by: Actor) -> HttpResponse:
         groups = [(name, group.title, group.form(instance=by.profile)) for name, group in GROUPS.items()]
         return render(request, "settings/settings.html", {"groups": groups})
     by.require_owner()
-    if (group := GROUPS.get(request.POST.get("group", ""))) is None:
+    if (group := GROUPS.get(name := request.POST.get("group", ""))) is None:
         raise Invalid(_("There is no such setting."))
-    # Validating a model form writes to its instance.
-    profiles.configure(by=by, **cleaned(group.form(request.POST, instance=copy(by.profile))))
+    with locked(by.profile):
+        form = group.form(request.POST, instance=Profile.objects.get(pk=by.profile.pk))
+        profiles.configure(by=by, **form.changes())
     notify(request, _("Saved."))
-    return changed(request)
+    if not request.htmx:
+        return go(request, request.path)
+    # Only this form is drawn anew, so that what is typed in the others stays.
+    context = {"name": name, "title": group.title, "form": group.form(instance=by.profile)}
+    return render(request, "settings/group.html", context)

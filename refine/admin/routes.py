@@ -13,8 +13,13 @@ from refine import llm, routes
 from refine.models import Route
 
 
+class RouteForm(forms.ModelForm[Route]):
+    depends_on = {"key": "url"}
+
+
 @admin.register(Route)
 class RouteAdmin(ActionAdmin):
+    form = RouteForm
     roles = (Role.OWNER,)
     fields = ("profile", "purpose", "url", "provider", "model", "key")
     list_display = ("model", "purpose", "url", "provider", "has_key", "profile")

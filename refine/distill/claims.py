@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from memories import actions, wording
+from memories import actions, succession, wording
 from memories.actors import Actor
 from memories.capturing import proposing, quotes
 from memories.capturing.proposing import Fate, Find
@@ -105,12 +105,13 @@ def _propose(find: Find, sources: list[Said], of_turn: list[Find], related: list
                 if card not in related and _gives_way(card, find, of_turn)
             ]
             fate, memory = proposing.propose(find, sources[0].turn, by=by, related=related)
+            if memory:
+                for card in rough:
+                    succession.give_way(change, card, Revision.Action.REPLACED, to=memory)
     except Invalid:
         return Fate.DECLINED
     if memory:
         related.append(memory)
-        for withdrawn in rough:
-            actions.copy_evidence(withdrawn, to=memory)
         if memory.state == State.PENDING:
             actions.add_cues(memory, tags=find.tags, cues=find.cues, by=by)
         for said in sources[1:MOST_QUOTES]:

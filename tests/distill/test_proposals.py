@@ -124,6 +124,8 @@ SMALL_DIFFERENCES = [
     ("Never use npm, use pnpm", "Never use pnpm, use npm"),
     ("Run cp a.txt b.txt first", "Run cp b.txt a.txt first"),
     ("Never force push to main", "Never push to main"),
+    ("Keep caching off in staging", "Keep caching on in staging"),
+    ("非工作时间可以重启生产服务器", "工作时间可以重启生产服务器"),
     ("生产环境发布之前必须先找周岚确认签字", "生产环境发布之前必须先找王伟确认签字"),
     ("发布前先跑迁移再备份数据库", "发布前先备份数据库再跑迁移"),
 ]
@@ -305,10 +307,10 @@ def test_a_wrong_replacement_retires_nothing_and_an_unknown_number_is_dropped(
 
 
 def test_an_erased_memory_does_not_come_back_from_an_old_turn(talk, distil, chat_model, me, agent):
-    talk("Lena, she is leaving in May")
+    talk("She goes in spring, that Lena")
     memory = saved(agent, "Lena is leaving in May", session="other")
     erasing.erase(actions.forget(memory, by=me).memory, by=me)
-    chat_model.proposes(fact("Lena is leaving in May", "she is leaving in May"))
+    chat_model.proposes(fact("Lena is leaving in May", "She goes in spring"))
     assert distil().result["dropped"] == 1 and not queue(me)
 
 

@@ -67,9 +67,9 @@ def test_a_list_of_short_questions_gets_an_answer_to_each(agent, settle, message
     assert sorted(agent.recalled(message)) == sorted(wanted)
 
 
-def test_near_identical_memories_take_one_place_but_different_facts_do_not(agent, settle):
-    for text in ("Deploy with make ship", "Always deploy using make ship.", "We deploy with `make ship`"):
-        agent.save(text)
+def test_equal_texts_take_one_place_but_different_facts_do_not(agent, settle):
+    agent.save("Deploy with make ship")
+    agent.save("Deploy  with make ship.", kind="general")
     different = [
         "The gateway uses port 8010",
         "The gateway uses port 8020",
@@ -88,7 +88,7 @@ def test_priority_age_and_being_done_order_equal_matches(agent, me):
     newer, older = save(me, "Rotate the signing key in April"), save(me, "Rotate the signing key in June")
     done = save(me, "Rotate the signing key in July")
     actions.edit(done, by=me, state="done")
-    Memory.objects.filter(pk=older.pk).update(updated_at=timezone.now() - timedelta(days=400))
+    Memory.objects.filter(pk=older.pk).update(stated_at=timezone.now() - timedelta(days=400))
     assert agent.search("rotate the signing key") == [high.text, newer.text, older.text, done.text]
 
 
@@ -161,10 +161,33 @@ def test_explicit_recall_stops_at_forty(agent, me):
         ("get all memory for the process freed", None),
         ("顯示所有記憶體用量", None),
         ("list all files about deployment", None),
+        ("Add an endpoint to list all memories", None),
+        ("List all memories in a paged table", None),
+        ("The page should show all memories about a topic", None),
+        ("加一个接口，列出所有记忆", None),
+        ("列出所有记忆的接口怎么写", None),
+        ("你还记得关于发版的事吗", "发版"),
     ],
 )
 def test_explicit_recall_is_told_from_talk_of_computer_memory(message, subject):
     assert intent.explicit_subject(message) == subject
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("非工作时间可以重启生产服务器", "工作时间可以重启生产服务器"),
+        ("Run the importer with caching on", "Run the importer with caching off"),
+        ("生产环境的网关已启用限流", "生产环境的网关未启用限流"),
+        ("Nightly exports go to bucket A", "Nightly exports go to bucket B"),
+        ("Restart the queue worker after a deploy", "Restart the queue worker only after a deploy"),
+    ],
+)
+def test_texts_that_differ_at_all_are_both_recalled(agent, settle, texts):
+    for text in texts:
+        agent.save(text)
+    settle()
+    assert sorted(agent.recalled(texts[1])) == sorted(texts)
 
 
 def test_a_profile_can_inject_everything_within_the_budget_once(agent, notes, configure):

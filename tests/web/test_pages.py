@@ -19,6 +19,7 @@ from memories.views import bulk, lookups
 from memoryhub.views.settings import GROUPS
 from refine.spending import midnight
 from tests.benchmarks.pages_data import grow
+from tests.support.forms import form_in
 from tests.web.walking import page_paths, pages
 
 HOME = "/p/default/"
@@ -38,8 +39,7 @@ def listed(web, **query):
 
 def opened(web, number):
     """The edit form's values, as a browser would send them back."""
-    form = web.get(f"{HOME}memories/{number}/edit/").context["form"]
-    return {field.name: field.value() for field in form if field.value() not in (None, False)}
+    return form_in(web.get(f"{HOME}memories/{number}/edit/").text, "opened")
 
 
 # Inside a test's transaction, the index would load itself anew for every request.

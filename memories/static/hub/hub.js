@@ -50,7 +50,9 @@ function clearProblems(form) {
   form?.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
 }
 
-function showProblem(form, { message, field, link }) {
+function showProblem(form, { message, field, link, opened }) {
+  // Having been shown someone else's change, the person may save over it.
+  if (opened) form.elements.opened.value = opened;
   const control = field && form?.elements.namedItem(field);
   if (!(control instanceof Element) || control.type === "hidden") return toast(message, { bad: true, link });
   const problem = element("small", "problem error", message);

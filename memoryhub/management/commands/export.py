@@ -11,6 +11,7 @@ from django.db import connection
 
 from memories.actors import Actor
 from memories.commands import ProfileCommand
+from memoryhub.transfer.buffering import buffered
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.exporting import as_json
 
@@ -35,7 +36,7 @@ class Command(ProfileCommand):
         if name != "json" and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         # Only ASCII survives every Windows pipe.
-        for piece in as_json(by, ascii_only=True) if name == "json" else EXPORTERS[name].pieces(by):
+        for piece in buffered(as_json(by, ascii_only=True) if name == "json" else EXPORTERS[name].pieces(by)):
             self.stdout.write(piece, ending="")
 
 

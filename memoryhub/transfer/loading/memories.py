@@ -1,9 +1,10 @@
 """Stores one bundle's memories."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -44,8 +45,8 @@ class MemoryLoader:
         # By their numbers in the export: the key that each has here, and those that were erased here.
         self.keys: dict[int, str] = {}
         self.erased: set[int] = set()
-        # The primary keys of stored proposals, each with its target's number in the export.
-        self.unlinked: list[tuple[int, int]] = []
+        # Stored rows with a field that is to point at a memory, and that one's number in the export.
+        self.unlinked: list[tuple[QuerySet[Any], str, int]] = []
 
     def reserve_numbers(self) -> None:
         """An export keeps its numbers in an empty profile, and in one that came from the same profile."""
@@ -111,6 +112,7 @@ class MemoryLoader:
             owner_id=self.by.user.pk if record.private else None,
             turn_number=record.turn_number,
             intent=record.intent.value,
+            stated_at=record.text_written_at() or self.now,
             created_at=record.created_at or record.updated_at or self.now,
             updated_at=record.updated_at or record.created_at or self.now,
             recall_count=record.recall_count,
@@ -203,18 +205,17 @@ class MemoryLoader:
         for item in items:
             self.known.numbers[item.memory.import_key] = item.memory.number
             self.known.taken_numbers.add(item.memory.number)
-            if item.record.target:
-                self.unlinked.append((item.memory.pk, item.record.target))
-        self._link_targets()
+            self.unlinked += _links(item)
+        self._link()
 
-    def _link_targets(self) -> None:
-        """A target that comes later in the file is linked by a later batch."""
+    def _link(self) -> None:
+        """A memory that comes later in the file is linked by a later batch."""
         memories, waiting = self.by.profile.memories, []
-        for pk, target in self.unlinked:
-            if number := self.known.numbers.get(self.keys.get(target, "")):
-                memories.filter(pk=pk).update(target=memories.filter(number=number).values("pk"))
+        for rows, name, exported in self.unlinked:
+            if number := self.known.numbers.get(self.keys.get(exported, "")):
+                rows.update(**{name: memories.filter(number=number).values("pk")})
             else:
-                waiting.append((pk, target))
+                waiting.append((rows, name, exported))
         self.unlinked = waiting
 
     def _load_tombstones(self) -> None:
@@ -240,3 +241,12 @@ class MemoryLoader:
                 )
                 for stone in new
             )
+
+
+def _links(item: _Item) -> Iterator[tuple[QuerySet[Any], str, int]]:
+    for name in ("target", "merged_into"):
+        if number := getattr(item.record, name):
+            yield Memory.objects.filter(pk=item.memory.pk), name, number
+    for said in item.record.evidence:
+        if said.lent_by:
+            yield item.memory.evidence.filter(said_at=said.said_at, quote=said.quote), "lent_by", said.lent_by

@@ -86,4 +86,6 @@ class Past:
             "pinned": values.pinned,
             "sensitive": values.sensitive,
             "expires_at": values.expires_at and values.expires_at.isoformat(),
+            **({"source": values.source.value} if values.source else {}),
+            **({"stated_at": values.stated_at.isoformat()} if values.stated_at else {}),
         }

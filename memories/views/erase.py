@@ -1,0 +1,67 @@
+"""The page that says what erasing would remove and leave, and then does it."""
+
+from itertools import islice
+
+from django.contrib import messages
+from django.db import connection
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from memories import erasing, wiping
+from memories.actors import Actor
+from memories.erasure_plan import Plan
+from memories.errors import Invalid
+from memories.models import Memory, State, Turn
+from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
+
+MOST_ERASED = 50
+MOST_LISTED = 50
+
+
+@profile_page
+def erase(request: Request, by: Actor) -> HttpResponse:
+    by.require_editor()
+    numbers = numbers_in(request.GET.getlist("number"))
+    memories = list(Memory.objects.of(by).filter(number__in=numbers, state=State.TRASHED).order_by("number"))
+    if not 0 < len(memories) <= MOST_ERASED:
+        raise Invalid(_("Select 1 to %(limit)d memories in the trash.") % {"limit": MOST_ERASED})
+    plan = Plan(memories, by=by)
+    if request.method != "POST":
+        context = {
+            "plan": plan,
+            "offshoots": [row for row in plan.offshoots if row.owner_id in (None, by.user.pk)],
+            "leftovers": [row for row in plan.leftovers if row.owner_id in (None, by.user.pk)],
+            "turns": _listed(plan.turns),
+            "mentions": _listed(plan.mentions),
+            "copies": Memory.objects.of(by).filter(number__in=plan.copies[:MOST_LISTED]).order_by("number"),
+        }
+        return render(request, "memories/erase.html", context)
+    turns = {
+        *(plan.turns if "with_turns" in request.POST else ()),
+        *(plan.mentions if "with_mentions" in request.POST else ()),
+    }
+    turns -= set(numbers_in(request.POST.getlist("keep_turn")))
+    erasing.carry_out(plan, turns=turns, spared=numbers_in(request.POST.getlist("keep_memory")))
+    _report(request, len(memories))
+    return go(request, page_url(by, "memories") + "?state=trashed")
+
+
+def _listed(turns: dict[int, tuple[str, ...]]) -> list[tuple[Turn, str]]:
+    """Each with the words to highlight."""
+    rows = Turn.objects.defer("messages").in_bulk(list(islice(turns, MOST_LISTED)))
+    return [(rows[pk], " ".join(words)) for pk, words in turns.items() if pk in rows]
+
+
+def _report(request: Request, count: int) -> None:
+    if wiping.is_owed():
+        messages.warning(request, wiping.explanation())
+    elif connection.vendor == "postgresql":
+        message = _("Removed from the hub. PostgreSQL keeps the old bytes until it reuses their space.")
+        messages.warning(request, message)
+    else:
+        notify(
+            request,
+            ngettext("Erased %(count)d memory.", "Erased %(count)d memories.", count) % {"count": count},
+        )
