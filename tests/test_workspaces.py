@@ -190,6 +190,14 @@ def test_a_merge_leaves_no_duplicates_and_keeps_the_old_name(me):
     assert workspaces.named("旧商店", by=me) == new
 
 
+def test_a_merge_keeps_the_pin_and_priority_of_a_duplicate(me):
+    old, new = workspaces.create("old", by=me), workspaces.create("new", by=me)
+    actions.remember("Deploy with make ship", by=me, workspace=old, pinned=True, priority="high")
+    actions.remember("Deploy with make ship", by=me, workspace=new)
+    workspaces.merge(old, into=new, by=me)
+    assert list(new.memories.filter(state=State.ACTIVE).values_list("pinned", "priority")) == [(True, "high")]
+
+
 def test_a_merge_takes_no_name_from_a_namesake_and_drops_no_alias(me):
     old, namesake, new = (workspaces.create(name, by=me) for name in ("api", "api", "shop"))
     workspaces.merge(old, into=new, by=me)

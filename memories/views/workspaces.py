@@ -1,4 +1,6 @@
+from django import forms
 from django.db.models import Count, Exists, Max, OuterRef, Prefetch, Q
+from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -6,15 +8,22 @@ from django.views.decorators.http import require_POST
 
 from memories import workspaces
 from memories.actors import Actor
+from memories.editing import EditForm
 from memories.fields import LinesField
+from memories.history import writing
 from memories.models import Memory, Workspace, WorkspaceKey
 from memories.models.memory import IN_USE
-from memories.text import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
 from memories.views.lookups import chosen_workspace, found, workspace_choices
 from memories.views.paging import count_of, page_of
 
 PAGE_SIZE = 30
+
+
+class WorkspaceForm(EditForm, forms.Form):
+    name = forms.CharField(required=False)
+    aliases = LinesField()
+    enabled = forms.BooleanField(required=False)
 
 
 @profile_page
@@ -42,15 +51,15 @@ def listing(request: Request, by: Actor) -> HttpResponse:
 def detail(request: Request, by: Actor, pk: int) -> HttpResponse:
     workspace = found(by.profile.workspaces.all(), pk=pk)
     if request.method == "POST":
-        name, aliases = (
-            request.POST.get("name", ""),
-            LinesField().clean(storable(request.POST.get("aliases", ""))),
-        )
-        workspaces.edit(workspace, by=by, name=name, aliases=aliases, enabled="enabled" in request.POST)
+        with writing(by):
+            workspace = found(by.profile.workspaces.all(), pk=pk)
+            form = WorkspaceForm(request.POST, initial=model_to_dict(workspace))
+            workspaces.edit(workspace, by=by, **form.changes())
         notify(request, _("Saved."))
         return go(request, request.path)
     context = {
         "workspace": workspace,
+        "form": WorkspaceForm(initial=model_to_dict(workspace)),
         "keys": list(workspace.keys.visible_to(by.user).order_by("vacated", "value")),
         "key_count": workspace.keys.count(),
         "offers": _offers(by, Q(pk=pk) | Q(resembles=pk)),
