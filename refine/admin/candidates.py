@@ -30,7 +30,7 @@ class CandidateAdmin(MemberAdmin):
 
     @admin.display(description=_("problems"))
     def problems(self, candidate: Candidate) -> str:
-        from refine import verdict
+        from refine import readout
 
-        found = verdict.sentences(candidate.report) if candidate.text else []
+        found = readout.sentences(candidate.report) if candidate.text else []
         return format_html_join("", "<div>{}</div>", zip(found)) or "-"

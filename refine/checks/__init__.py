@@ -1,1 +1,1 @@
-"""Plain code that tells whether a refined text still means what its draft did."""
+"""Plain code that compares a refined text with its draft."""

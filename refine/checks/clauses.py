@@ -1,179 +1,172 @@
-"""Text cut into clauses. The draft and the candidate's lines are cut in the same way."""
+"""Text cut into clauses, each with the headings over it. A draft and a candidate are cut in the same way."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-from refine.checks.forces import FIRM, NEGATIONS, Force
-from refine.checks.tokens import HAN, Kind, Token, folded, tokenize
+from refine.checks.words import HAN, NEGATION, folded
 
-_CODE_SPAN = r"(?P<code>`[^`]{1,300}`)"
-_SENTENCE_END = re.compile(rf"{_CODE_SPAN}|[。！？；]|[!?;](?=\s|$|[{HAN}])|(?<!\.[.ge])(?<!etc)\.(?=\s|$)")
-_CLAUSE_END = re.compile(
-    rf"{_CODE_SPAN}|，(?!\d{{3}})|(?<!\d)[，：]|：(?!\d)|,(?!\d{{3}})|:(?=\s|[{HAN}])|[（）]|(?<!\w)\((?!\))|\)(?<!\(\))"
-    rf"|——?|\s[-–]\s|(?<=[{HAN}])\s+(?=[{HAN}])"
-    rf"|(?<=[{HAN}])[a-z]{{1,40}}(?P<gap>\s)(?=[{HAN}])"
-    r"|\s(?=(?:but|unless|except|because|though|although|instead of|rather than|otherwise)\s)"
-    r"|\s(?=and (?:please )?(?:do ?n[o'’]?t|never|no|not|always|only|must|then)\s)"
-    r"|(?<!and)(?<!you)(?<!please)(?<!\bi)(?<!\bwe)\s(?=do ?n[o'’]?t\s)"
-    rf"|(?=但是|除非|而不是|而非|否则|然后|并且)|(?<=[a-z0-9])\s(?=不要|不用|别用)(?=.{{2,4}}[a-z])",
-    re.IGNORECASE,
+# Nothing ends inside code, brackets or quotation marks.
+_ENCLOSED = r"`[^`\n]{1,300}`|[(（][^()（）]{1,300}[)）]|“[^“”]{1,300}”|\"[^\"]{1,300}\""
+# The dots of `git add .` and `cd ..` are no full stops.
+_SENTENCE_END = re.compile(
+    rf"{_ENCLOSED}|(?P<end>[。！？；]+|[!?;]+(?=\s|$|[\u3400-\u9fff])"
+    r"|(?<![\s./\\])(?<!\b\w\.\w)(?<!\betc)(?<!\bvs)\.(?=\s|$))"
 )
-_ALTERNATIVE = re.compile(r"\b(?:or|nor)\b|^或", re.IGNORECASE)
-_CONJUNCTION = re.compile(r"(?:so|but|because|then|if|please)\b", re.IGNORECASE)
-_INTERJECTION = re.compile(r"(?:(?:and|but|oh) )?(?:no|okay|fine|alright)|不|不对|不是", re.IGNORECASE)
-LONGEST_LIST_ITEM = 4
-LONGEST_LEAD_IN = 40
-LONGEST_CLAUSE = 400
-# How many clauses to either side belong to a clause's surroundings.
-REACH = 6
-MOST_NEGATIONS = 10
+_LABEL_END = re.compile(rf"{_ENCLOSED}|(?P<end>:(?=\s|[\u3400-\u9fff])|：(?!\d))")
+_ENDING = re.compile(r"(?:[。！；：]|(?<=[^\s./\\])[.!;:])\Z")
+_BOLD = re.compile(r"`[^`]*`|(?<![A-Za-z0-9/*])\*\*(?=\w)([^*]{1,300})(?<![\s/])\*\*(?![A-Za-z0-9/*])")
+
+MARKER = re.compile(
+    r"\s*(?P<bullet>[-*+•·－](?:\s+|(?=[\u3400-\u9fff])))?"
+    r"(?:[(（]?(?P<step>\d{1,3}|(?P<chapter>[一二三四五六七八九十]{1,2}))"
+    r"(?:[)）]|[.．](?![\dA-Za-z])|、(?![\d一二三四五六七八九十]))\s*)?"
+)
+_HASHES = re.compile(r"(#{1,6})(?:\s+|(?=[\u3400-\u9fff]))(.+)")
+_TITLE = re.compile(r"\*\*[^*]+\*\*[:：]?|【[^】]+】|\[[^\]]+\]|[A-Z'’]{2,}(?: [A-Z'’]+){0,2}|\W+")
+_FEW_WORDS = re.compile(rf"[{HAN}]{{1,8}}|[A-Za-z'’]+(?: [A-Za-z'’]+){{0,2}}")
+_RULER = re.compile(r"\s*([-=*_])\1{2,}\s*")
+_FENCE = re.compile(r"\s*(?:- )?(?:```|~~~)[^`]*")
+
+# A row stands over those that follow it with a higher rank. Markdown's headings have the ranks 1 to 6.
+TITLE, PARAGRAPH, ITEM = 7, 8, 9
+DEEPEST = 12
+# An editor wraps no row that is shorter.
+WRAPPED = 60
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Clause:
+    """A sentence, or a part of one that a semicolon ends."""
+
     text: str
-    tokens: list[Token]
-    # All the clauses of its sentence, itself among them.
-    sentence: list["Clause"] = field(repr=False)
-    position: int
-    # The negation of "never do A, B or C", for B and C.
-    inherited: Token | None = None
+    # Outermost first. A label and the sentence that leads into a list are headings too.
+    headings: tuple[str, ...]
+    # The position of its row in the text, from 0.
+    row: int
+    # Its number in a numbered list.
+    step: str = ""
+    # In a paragraph after a list. Its writer may or may not have meant the list's heading for it.
+    is_afterthought: bool = False
 
     @property
-    def around(self) -> list["Clause"]:
-        """Its sentence, or the nearest part of one that runs on and on."""
-        return self.sentence[max(0, self.position - REACH) : self.position + REACH + 1]
-
-    @cached_property
-    def plain(self) -> str:
-        return folded(self.text)
-
-    @cached_property
-    def content(self) -> list[Token]:
-        return [token for token in self.tokens if token.kind is not Kind.FORCE]
-
-    @cached_property
-    def keys(self) -> frozenset[str]:
-        return frozenset(token.key for token in self.content)
-
-    @cached_property
-    def forces(self) -> dict[str, Token]:
-        return {token.key: token for token in reversed(self.tokens) if token.kind is Kind.FORCE}
-
-    @cached_property
-    def negations(self) -> list[Token]:
-        own = [token for token in self.tokens if token.kind is Kind.FORCE and token.key in NEGATIONS]
-        # "Never delete nothing" is one negation.
-        own[1:] = [token for token in own[1:] if token.written not in ("nothing", "nobody")]
-        return own[:MOST_NEGATIONS] or ([self.inherited] if self.inherited else [])
-
-    @cached_property
-    def bound(self) -> Force | None:
-        """Which side of a figure it keeps to: "never more than" is the same side as "at most"."""
-        for side, opposite in ((Force.BELOW, Force.ABOVE), (Force.ABOVE, Force.BELOW)):
-            if word := self.forces.get(side):
-                return opposite if any(negation.start < word.start for negation in self.negations) else side
-        return None
-
-    @cached_property
-    def has_alternatives(self) -> bool:
-        return bool(re.search(r"\b(?:or|nor)\b|[或、]", self.plain))
-
-    def size(self, keys: frozenset[str]) -> float:
-        """How many words those of its keys make."""
-        return sum({token.key: token.size for token in self.content if token.key in keys}.values())
-
-    def governed(self, negation: Token) -> frozenset[str]:
-        """What a negation is about: the words after it or, in "Redux is banned", those before."""
-        if negation is self.inherited:
-            return self.keys
-        return frozenset(token.key for token in self.content if token.start > negation.start) or self.keys
+    def in_full(self) -> str:
+        colons = (
+            heading + ("：" if re.match(f"[{HAN}]", heading[-1]) else ": ") for heading in self.headings
+        )
+        return "".join((*colons, self.text))
 
 
-def _cut(text: str, ends: re.Pattern[str]) -> list[tuple[int, int]]:
-    spans, start = [], 0
-    for end in ends.finditer(text):
-        if not end["code"]:
-            spans.append((start, end.start("gap") if end.lastgroup == "gap" else end.start()))
-            start = end.end()
-    return [*spans, (start, len(text))]
+@dataclass
+class _Row:
+    number: int
+    rank: int
+    text: str
+    step: str
+    is_item: bool
+    is_block: bool
+    after_gap: bool
+    is_bare_label: bool = False
+
+    @property
+    def is_label(self) -> bool:
+        return self.is_bare_label or self.text.endswith((":", "："))
 
 
-def _bounded(sentence: str) -> Iterator[tuple[int, int]]:
-    """The clauses' spans. Some checks are quadratic in a clause, so an endless one is cut at a space."""
-    for start, end in _cut(sentence, _CLAUSE_END):
-        while end - start > LONGEST_CLAUSE:
-            limit = start + LONGEST_CLAUSE
-            edge = space if (space := sentence.rfind(" ", start + 1, limit)) > 0 else limit
-            yield start, edge
-            start = edge
-        yield start, end
+def _cut(text: str, ends: re.Pattern[str]) -> list[str]:
+    edges = [found.end() for found in ends.finditer(text) if found["end"]]
+    pieces = (text[start:end].strip() for start, end in zip([0, *edges], [*edges, len(text)], strict=True))
+    return [piece for piece in pieces if piece]
 
 
-def _clauses(sentence: str) -> list[Clause]:
-    """A piece with force but no content, such as "where possible", joins the clause beside it."""
-    found: list[tuple[int, int, list[Token]]] = []
-    waiting = None
-    for start, end in _bounded(sentence):
-        tokens = tokenize(sentence[start:end].strip())
-        if any(token.kind is not Kind.FORCE for token in tokens):
-            found.append((start, end, tokens) if waiting is None else (waiting, end, []))
-            waiting = None
-        elif tokens and waiting is None and not _INTERJECTION.fullmatch(sentence[start:end].strip()):
-            waiting = start
-    if found and waiting is not None:
-        found[-1] = (found[-1][0], len(sentence), [])
-    return sentence_of((sentence[start:end].strip(), tokens) for start, end, tokens in found)
+def _bare(sentence: str) -> str:
+    """Without the mark that ends it. A question mark stays, since a question is no order."""
+    return _ENDING.sub("", sentence).strip() or sentence
 
 
-def sentence_of(pieces: Iterable[tuple[str, list[Token]]]) -> list[Clause]:
-    """Takes each clause's text and, where they are known already, its tokens."""
-    sentence: list[Clause] = []
-    for text, tokens in pieces:
-        sentence.append(Clause(text, tokens or tokenize(text), sentence, len(sentence)))
-    _spread_negation(sentence)
-    return sentence
+def read(lines: Sequence[str], first: int = 0, labels: Collection[str] = ()) -> list[Clause]:
+    """A few words that open a paragraph on a row of their own may be a label or a rule.
+
+    They are a label if they only negate, or are among these labels, which are in lower case.
+    """
+    rows = _rows(lines, first)
+    for row in rows:
+        if row.rank == PARAGRAPH and row.after_gap and _FEW_WORDS.fullmatch(row.text):
+            row.is_bare_label = row.text.lower() in labels or bool(NEGATION.fullmatch(folded(row.text)))
+    is_afterthought = False
+    found: list[Clause] = []
+    above: list[tuple[_Row, str]] = []
+    for at, row in enumerate(rows):
+        while above and not _covers(above[-1][0], row, rows[at - 1]):
+            above.pop()
+        headings = tuple(heading for _, heading in above)
+        texts = [row.text] if row.is_block or row.rank <= TITLE else _cut(row.text, _SENTENCE_END)
+        if at + 1 < len(rows) and len(above) < DEEPEST and _covers(row, rows[at + 1], row):
+            above.append((row, _bare(texts.pop())))
+        follows_list = is_afterthought or (at > 0 and row.after_gap and rows[at - 1].is_item)
+        is_afterthought = follows_list and row.rank == PARAGRAPH and not row.is_label
+        label: tuple[str, ...] = ()
+        for text in texts:
+            found.append(Clause(_bare(text), (*headings, *label), row.number, row.step, is_afterthought))
+            # In "Production: back up first. Ask me." the label stands over both sentences.
+            if len(pieces := _cut(text, _LABEL_END)) > 1:
+                label = (_bare(pieces[0]),)
+    return found
 
 
-def split(line: str) -> list[Clause]:
-    return [clause for start, end in _cut(line, _SENTENCE_END) for clause in _clauses(line[start:end])]
+def _covers(lead: _Row, row: _Row, previous: _Row) -> bool:
+    """A row that ends in a colon also stands over its equals, up to a gap, a list's end or the next label."""
+    if lead.is_block:
+        return False
+    if row.rank != lead.rank or lead.rank <= TITLE or not lead.is_label:
+        return row.rank > lead.rank
+    return previous is lead or not (row.is_label or row.after_gap or previous.rank > row.rank)
 
 
-def split_list(rows: Iterable[tuple[str, bool]]) -> Iterator[list[Clause]]:
-    """Each row's clauses. A row marked as a list item takes the negation of a lead-in such as "Never:"."""
-    negation = None
-    for text, is_item in rows:
-        found = split(text)
-        if not is_item:
-            negation = None
-        if text.rstrip("* ").endswith((":", "：")):
-            words = tokenize(text[-LONGEST_LEAD_IN:])
-            negation = next((word for word in words if word.kind is Kind.FORCE and word.key in FIRM), None)
-            # It has no rule of its own.
-            found = (
-                [] if negation and len(found) == 1 and len(found[0].content) <= LONGEST_LIST_ITEM else found
-            )
-        elif negation and found:
-            found[0].inherited = negation
-        yield found
+def _rows(lines: Sequence[str], first: int) -> list[_Row]:
+    """A code block, a table and a wrapped sentence are each one row."""
+    rows: list[_Row] = []
+    is_fenced, after_gap = False, True
+    for number, line in enumerate(lines, first):
+        text, last = line.strip(), None if after_gap else rows[-1]
+        if is_fenced or (last and last.is_block and text.startswith("|")):
+            rows[-1].text += f"\n{text}"
+            is_fenced = is_fenced and not _FENCE.fullmatch(line)
+        elif _RULER.fullmatch(line):
+            if last and last.rank == PARAGRAPH:
+                last.rank = 1 if "=" in line else 2
+        elif (row := _row(number, line, after_gap)).text:
+            is_fenced = bool(_FENCE.fullmatch(line))
+            if last and _continues(last, row):
+                last.text += f" {row.text}"
+            else:
+                rows.append(row)
+        after_gap = not (rows and (text or is_fenced))
+    return rows
 
 
-def _spread_negation(sentence: list[Clause]) -> None:
-    negation = None
-    items: list[Clause] = []
-    for clause in sentence:
-        own = [token for key, token in clause.forces.items() if key in NEGATIONS]
-        if (
-            own
-            or _CONJUNCTION.match(clause.text)
-            or (len(clause.content) > LONGEST_LIST_ITEM and not _ALTERNATIVE.match(clause.text))
-        ):
-            negation, items = (own[0] if own else None), []
-        elif negation:
-            items.append(clause)
-            if _ALTERNATIVE.search(clause.text):
-                for item in items:
-                    item.inherited = negation
-                negation, items = None, []
+def _continues(last: _Row, row: _Row) -> bool:
+    if row.is_item or row.is_block or last.is_block or min(last.rank, row.rank) <= TITLE:
+        return False
+    is_hanging = last.is_item and row.rank > last.rank and not last.is_label
+    is_wrapped = len(last.text) > WRAPPED and last.text[-1].isalnum() and row.text[0].islower()
+    return is_hanging or last.text.endswith((",", "，", "、")) or (is_wrapped and last.text[0].isupper())
+
+
+def _row(number: int, line: str, after_gap: bool) -> _Row:
+    marker = MARKER.match(line)
+    assert marker
+    text, step = line[marker.end() :].strip(), marker["step"] or ""
+    is_item = bool(marker["bullet"] or step)
+    is_block = bool(_FENCE.fullmatch(line)) or text.startswith("|")
+    indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+    if is_item or indent:
+        # With no indent to tell, 一、 stands over 1., and 1. over a bullet.
+        rank = ITEM + 3 * indent + (2 if marker["bullet"] or not step else 0 if marker["chapter"] else 1)
+    elif heading := _HASHES.fullmatch(text):
+        rank, text = len(heading[1]), heading[2]
+    else:
+        rank = TITLE if _TITLE.fullmatch(text) and not is_block else PARAGRAPH
+    if not is_block:
+        text = _BOLD.sub(lambda found: found[1] or found[0], text)
+    return _Row(number, rank, text, step, is_item, is_block, after_gap)

@@ -17,7 +17,8 @@ from refine.models import Candidate
 
 def context(by: Actor, name: str, shown: str = "", compared: str = "") -> dict[str, Any]:
     """The versions of the member's latest draft, and how the last request for one has gone."""
-    latest = Candidate.objects.of(by).filter(file_name=name, closed=False).select_related("job").last()
+    on_page = Candidate.objects.of(by).filter(file_name=name, closed=False)
+    latest = on_page.select_related("job").last()
     if latest is None:
         return {"name": name}
     versions = {str(version.pk): version for version in latest.versions()}
@@ -26,6 +27,8 @@ def context(by: Actor, name: str, shown: str = "", compared: str = "") -> dict[s
     return {
         "name": name,
         "latest": latest,
+        # Once a version is adopted and refined again, its draft is nowhere else.
+        "drafts": list(dict.fromkeys(on_page.values_list("draft", flat=True))),
         "job": job if job and not job.finished else None,
         "cancelled": job and job.state == Job.State.CANCELLED,
         "setback": job and drafts.setback_of(job),
@@ -37,19 +40,22 @@ def context(by: Actor, name: str, shown: str = "", compared: str = "") -> dict[s
 
 
 def _checked(candidate: Candidate) -> dict[str, Any]:
-    from refine import verdict
+    from refine import readout
     from refine.checks import sheet
 
     read = sheet.read(candidate.text)
     inferred = {line.number: line.text for line in read.inferences}
     return {
         "candidate": candidate,
-        "problems": verdict.sentences(candidate.report),
-        "pairs": verdict.rows(candidate.report),
+        "problems": readout.sentences(candidate.report),
+        "tally": readout.tally(candidate.report),
+        "reworded": readout.rows(candidate.report, same=False),
+        "kept": readout.rows(candidate.report, same=True),
         "rows": [
             {
                 "number": number,
                 "text": row,
+                "indent": min(len(row) - len(row.lstrip()), 6) // 2,
                 "heading": number in read.headings,
                 "inferred": inferred.get(number),
             }

@@ -8,22 +8,40 @@ from tests.refining.sheets import sheet
 from tests.support import candidates
 
 DRAFT_CHARS = 8000
-METHODS = {"alignment": candidates.by_alignment, "look anywhere": candidates.by_looking_anywhere}
-SETS = ("unseen", "unseen-reworded", "tuning", "tuning-reworded")
+COLUMNS = {
+    "Faithful, with a named problem": ("flagged", "candidates"),
+    "Clauses kept word for word": ("same", "clauses"),
+    "Corruptions named": ("named", "corruptions"),
+    "Corruptions named or shown": ("shown", "corruptions"),
+}
 
 
-def cell(score, group):
-    tried = score.tried[group]
-    return f"{score.flagged[group]}/{tried} ({score.share(group):.1%})" if tried else "-"
+def cell(part, whole):
+    return f"{part:,}/{whole:,} ({part / whole:.1%})" if whole else "-"
 
 
-def print_quality(name, cases):
-    scores = [candidates.score(cases, method) for method in METHODS.values()]
-    kinds = sorted(group for group in scores[0].tried if isinstance(group, tuple))
-    print(f"\n| Flagged in the {name} set | {' | '.join(METHODS)} |\n|---|---|---|")
-    for group in ("faithful", "seeded", "written", *kinds):
-        label = group if isinstance(group, str) else ": ".join(group)
-        print(f"| {label} | {' | '.join(cell(score, group) for score in scores)} |")
+def print_table(head, rows):
+    print(f"\n| {' | '.join(head)} |\n{'|---' * len(head)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |")
+
+
+def print_quality(names):
+    scores = {name: candidates.score(candidates.cases(name)) for name in names}
+    print_table(
+        ["Set", *COLUMNS],
+        (
+            [name, *(cell(s[part], s[whole]) for part, whole in COLUMNS.values())]
+            for name, s in scores.items()
+        ),
+    )
+    print_table(
+        ["Corruptions named", *names],
+        (
+            [kind, *(cell(s["named", kind], s["tried", kind]) for s in scores.values())]
+            for kind in candidates.SEEDED
+        ),
+    )
 
 
 def joined(cases):
@@ -49,7 +67,7 @@ def milliseconds(draft, text):
 
 
 def print_speed():
-    cases = candidates.cases("unseen") + candidates.cases("tuning")
+    cases = candidates.cases("edited") * 2
     english = joined(case for case in cases if case["draft"].isascii())
     chinese = joined(case for case in cases if not case["draft"].isascii())
     print("| Check | CPU ms |\n|---|---|")
@@ -70,5 +88,4 @@ def print_speed():
 
 if __name__ == "__main__":
     print_speed()
-    for name in SETS:
-        print_quality(name, candidates.cases(name))
+    print_quality(candidates.SETS)

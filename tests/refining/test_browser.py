@@ -1,9 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from memories import persona
+from memories import jobs, persona
+from memories.models import Job
 from memories.text import estimate_tokens
-from tests.refining.sheets import CARELESS, DRAFT, FAITHFUL, GUESSES
+from tests.refining.sheets import CARELESS, DRAFT, FAITHFUL, GUESSES, sheet
 from tests.support.chat_model import ChatModel
 
 PAGE = "/p/default/persona/"
@@ -34,8 +35,12 @@ def test_editing_shows_size_and_unsaved_changes_and_warns_on_leaving(page, me):
     warnings = []
     page.once("dialog", lambda dialog: (warnings.append(dialog.type), dialog.dismiss()))
     page.get_by_role("link", name="Rules").click()
+    page.once("dialog", lambda dialog: (warnings.append(dialog.type), dialog.dismiss()))
     press(page, "Discard changes")
-    assert warnings == ["beforeunload"]
+    assert warnings == ["beforeunload", "confirm"]
+    expect(editor).to_have_value("Something else")
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "Discard changes")
     expect(editor).to_have_value(text)
     page.reload()
     expect(editor).to_have_value(text)
@@ -78,6 +83,60 @@ def test_a_viewer_sees_the_editor_disabled(page_for, me, member):
         expect(control).to_be_disabled()
 
 
+def answer(page, button, version):
+    """Presses the button, and does the worker's job."""
+    press(page, button)
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    jobs.run(Job.objects.latest("pk").pk)
+    expect(page.get_by_role("progressbar")).to_be_hidden()
+    expect(page.get_by_role("button", pressed=True)).to_contain_text(f"Version {version}")
+
+
+def test_rewordings_come_first_with_their_headings_and_their_changes_marked(page, me, chat_model):
+    rules = ["Be brief.", "Decrypt the backups.", "Push to main.", "Don't:\n  - Skip hooks."]
+    chat_model.says(sheet(rules[:3], rules[3:], GUESSES, overview="Rules for the repository."))
+    page.goto(PAGE)
+    page.locator("#text").fill("Be brief. Encrypt the backups.\n## Don't\n- push to main\n- skip hooks")
+    answer(page, "Refine", 1)
+    expect(page.locator("#tally")).to_contain_text("2 kept word for word, 2 reworded: read these.")
+    expect(page.locator(".pairs tbody").first).to_contain_text("Don't: push to main")
+    expect(page.locator("#reworded del")).to_have_text(["Don't: push", "Encrypt"])
+    expect(page.locator("#reworded ins")).to_have_text(["Push", "Decrypt"])
+    expect(page.locator("#kept tbody")).to_contain_text(["Be brief", "Don't: Skip hooks"])
+
+
+def test_the_original_draft_stays_when_an_adopted_version_is_refined_again(page, me, chat_model):
+    chat_model.says(FAITHFUL)
+    page.goto(PAGE)
+    editor = page.locator("#text")
+    editor.fill(DRAFT)
+    for _ in range(2):
+        answer(page, "Refine", 1)
+        press(page, "Adopt")
+        expect(editor).to_have_value(FAITHFUL)
+    expect(page.get_by_label("Your draft 2")).to_have_value(FAITHFUL)
+    page.get_by_text("Your original draft").click()
+    press(page, "Put it back in the editor")
+    expect(editor).to_have_value(DRAFT)
+
+
+def test_an_unticked_inference_stays_unticked(page, me, chat_model):
+    chat_model.says(FAITHFUL)
+    page.goto(PAGE)
+    page.locator("#text").fill(DRAFT)
+    answer(page, "Refine", 1)
+    guess = page.get_by_label(GUESSES[0])
+    guess.uncheck()
+    answer(page, "Another version", 2)
+    expect(guess).to_be_checked()
+    press(page, "Version 1 · Balanced")
+    expect(guess).not_to_be_checked()
+    page.get_by_label("Compare with").select_option(label="Version 2 · Detailed")
+    expect(page.locator("#comparison")).to_be_visible()
+    press(page, "Adopt")
+    expect(page.locator("#text")).to_have_value(FAITHFUL.replace(f"- {GUESSES[0]}\n", ""))
+
+
 @pytest.fixture
 def model():
     with ChatModel() as model:
@@ -98,18 +157,18 @@ def test_from_draft_to_prompt_on_a_real_hub_while_a_distillation_runs(make_hub, 
     page = new_page(base_url=hub.url)
     page.goto(hub.sign_in_link())
     page.goto(PAGE)
-    editor, panel, verdict = page.locator("#text"), page.locator("#refinement"), page.locator("#verdict")
+    editor, panel, tally = page.locator("#text"), page.locator("#refinement"), page.locator("#tally")
     press(page, "Refine")
     expect(panel).to_contain_text("REFINE_EMPTY_DRAFT")
 
     editor.fill(DRAFT)
     press(page, "Refine")
-    expect(verdict).to_contain_text("weaker than you wrote it: see “never”")
+    expect(tally).to_contain_text("The negation “never” is lost.")
     expect(panel.locator(".flagged").first).to_contain_text("never deploy after 16:00")
     assert not model.hung_up.is_set()
 
     press(page, "Another version")
-    expect(verdict).to_contain_text("no change of meaning. 2 lines are the model's inferences.")
+    expect(tally).to_contain_text("2 kept word for word, 0 reworded. 2 lines are the model's inferences.")
     expect(panel.get_by_role("button", pressed=True)).to_have_text("Version 2 · Detailed")
     expect(panel).to_contain_text(model.name)
 

@@ -34,7 +34,13 @@ def test_refine_prints_the_candidate_and_its_checks(refine, chat_model, me):
     assert (result["text"], result["variant"], result["model"]) == (FAITHFUL, 1, chat_model.name)
     assert result["checks"].pop("inferred") == 2
     assert all(problems == [] for problems in result["checks"].values())
-    assert result["alignment"][1] == {"clause": "retry 3 times", "line": "Retry 3 times."}
+    assert result["alignment"][1] == {
+        "clause": "retry 3 times",
+        "headings": [],
+        "line": "Retry 3 times.",
+        "lines": ["Retry 3 times."],
+        "same": True,
+    }
     assert "temperature" not in chat_model.requests[0]
     assert 3072 in chat_model.requests[0].values()
     assert not me.profile.persona_files.written()
@@ -45,7 +51,9 @@ def test_without_json_the_text_and_the_problems_go_to_different_streams(tmp_path
     (tmp_path / "draft.txt").write_text(DRAFT)
     out, err = run("refine", tmp_path / "draft.txt")
     assert out.strip() == CARELESS
-    assert "weaker than you wrote it: see “never”" in err
+    assert "The number “16:00” is missing or changed." in err
+    assert "0 kept word for word, 2 reworded: read these.\n- never deploy after 16:00 on Fridays\n" in err
+    assert "\n+ Avoid late deploys where practical\n" in err
 
 
 def test_variants_cycle_through_the_depths_from_the_original_draft(refine, chat_model):
@@ -59,7 +67,7 @@ def test_variants_cycle_through_the_depths_from_the_original_draft(refine, chat_
     assert FAITHFUL not in chat_model.prompts[2]
 
 
-def test_the_fixtures_answer_the_prompt_that_is_sent(refine, chat_model):
+def test_the_prompt_does_not_change_unnoticed_by_the_benchmark(refine, chat_model):
     chat_model.says(FAITHFUL)
     for variant in (1, 2, 3):
         refine(f"Draft number {variant}", "--variant", variant)

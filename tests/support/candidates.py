@@ -11,8 +11,9 @@ from pathlib import Path
 from refine.checks.report import check
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "refine"
-# Of the system prompts that the replies answer. A new prompt needs new replies.
-PROMPT = "2923353317b9b3f2"
+SETS = sorted(path.stem for path in FIXTURES.glob("*.json"))
+# Of the system prompts. When they change, docs/benchmarks/refine.md needs new replies.
+PROMPT = "48a4f36debb31711"
 EMPTY = re.compile(r"- (None|无|無)\W*$")
 
 
@@ -167,42 +168,30 @@ def written_corruptions(case) -> Iterator[tuple[str, str]]:
         yield edit["kind"], sheet.changed({n: sheet.rows[n].replace(edit["old"], edit["new"], 1)})
 
 
-def by_alignment(draft, text):
-    return {(problem.fault, problem.subject) for problem in check(draft, text).problems}
+def corruptions(case) -> Iterator[tuple[str, str]]:
+    yield from seeded_corruptions(case)
+    yield from written_corruptions(case)
 
 
-KEYWORDS = "不要 禁止 必须 只能 一律 不能 不得 不许 别 never don't must always only".split()  # noqa: SIM905
+def _to_read(report):
+    changed = (pair for pair in report.pairs if not pair.same)
+    return Counter(tuple(clause.in_full for clause in (*pair.clauses, *pair.rules)) for pair in changed)
 
 
-def by_looking_anywhere(draft, text):
-    """The method to beat: each number and keyword of the draft must be somewhere, as must five headings."""
-    wanted = {*re.findall(r"\d+(?:\.\d+)*", draft), *(word for word in KEYWORDS if word in draft.lower())}
-    missing = {word for word in wanted if word not in text.lower().replace("do not", "don't")}
-    return missing | ({"a section"} if len(re.findall("^## ", text, re.MULTILINE)) < 5 else set())
-
-
-class Score:
-    def __init__(self):
-        self.tried, self.flagged = Counter(), Counter()
-
-    def add(self, flagged, *groups):
-        self.tried.update(groups)
-        self.flagged.update(groups if flagged else ())
-
-    def share(self, group):
-        return self.flagged[group] / self.tried[group]
-
-
-def score(cases, method):
-    """A corruption counts as flagged only by a problem that its faithful candidate does not have."""
-    result = Score()
+def score(cases):
+    """A corruption is named by a problem that its faithful candidate lacks, or shown by a new rewording."""
+    count = Counter()
     for case in cases:
-        before = method(case["draft"], case["reply"])
-        result.add(before, "faithful")
-        for source, corruptions in (("seeded", seeded_corruptions), ("written", written_corruptions)):
-            for kind, text in corruptions(case):
-                result.add(method(case["draft"], text) - before, source, (source, kind))
-    return result
+        faithful = check(case["draft"], case["reply"])
+        count.update(candidates=1, flagged=bool(faithful.problems))
+        count.update(clauses=faithful.kept + faithful.reworded, same=faithful.kept)
+        for kind, text in corruptions(case):
+            report = check(case["draft"], text)
+            is_named = bool(set(report.problems) - set(faithful.problems))
+            is_shown = is_named or _to_read(report) != _to_read(faithful)
+            count.update(corruptions=1, named=is_named, shown=is_shown)
+            count.update({("tried", kind): 1, ("named", kind): is_named})
+    return count
 
 
 def prompt_digest(system_prompts):

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from memories import files
 from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.errors import Refusal
-from refine import drafts, verdict
+from refine import drafts, readout
 from refine.models import Candidate
 
 CUT_OFF = "The reply was cut off, so the text is incomplete. Raise the refinement length in the settings."
@@ -18,7 +19,7 @@ FILE_BYTES = drafts.DRAFT_CHARS * 16
 
 
 class Command(ProfileCommand):
-    help = "Turn a rough draft into a sheet of requirements, and check that its meaning is kept."
+    help = "Turn a rough draft into a sheet of requirements, and show what was reworded."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
@@ -42,13 +43,17 @@ class Command(ProfileCommand):
             self.stdout.write(json.dumps(as_json(candidate), indent=2))
         else:
             self.stdout.write(candidate.text)
-            warnings += verdict.sentences(candidate.report)
+            warnings += readout.sentences(candidate.report)
+            problems = len(warnings)
+            warnings.append(readout.tally(candidate.report))
+            for row in readout.rows(candidate.report, same=False):
+                warnings += [textwrap.indent(row.before, "- "), textwrap.indent(row.after, "+ ")]
             warnings.append(
-                f"Problems: {len(warnings)}. Inferences: {candidate.report.inferred}. "
+                f"Problems: {problems}. Inferences: {candidate.report.inferred}. "
                 f"Version {candidate.variant} ({candidate.depth}), {candidate.model}, "
                 f"{candidate.seconds:.1f} s."
             )
-        for warning in warnings:
+        for warning in filter(None, warnings):
             self.stderr.write(warning, style_func=str)
 
 
@@ -60,9 +65,6 @@ def as_json(candidate: Candidate) -> dict[str, Any]:
         "model": candidate.model,
         "seconds": round(candidate.seconds, 2),
         "cut_off": candidate.cut_off,
-        "checks": {**verdict.as_json(candidate.report), "cut_off": [CUT_OFF] if candidate.cut_off else []},
-        "alignment": [
-            {"clause": clause.text, "line": line.text if line else None}
-            for clause, line in candidate.report.pairs
-        ],
+        "checks": {**readout.as_json(candidate.report), "cut_off": [CUT_OFF] if candidate.cut_off else []},
+        "alignment": readout.alignment(candidate.report),
     }

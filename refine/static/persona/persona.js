@@ -31,12 +31,22 @@ function fill(text) {
 }
 
 function adopt(text) {
-  const safe = ["", byId("draft")?.value, lastAdopted].includes(editor.value.trim());
+  const drafts = [...document.querySelectorAll(".draft [data-stays]")].map((draft) => draft.value);
+  const safe = ["", lastAdopted, ...drafts].includes(editor.value.trim());
   if (safe || !isUnsaved() || confirm(editor.form.dataset.replace)) {
     lastAdopted = text.trim();
     fill(text);
   }
 }
+
+// The panel is drawn afresh for each version and comparison, so the tab remembers what was unticked.
+function restoreTicks() {
+  for (const box of document.getElementsByName("inference")) box.checked = !sessionStorage.getItem(box.id);
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.name === "inference") sessionStorage.setItem(target.id, target.checked ? "" : "unticked");
+});
 
 editor.addEventListener("input", refresh);
 editor.addEventListener("keydown", (event) => {
@@ -47,8 +57,8 @@ editor.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  if (target.id === "use-draft") adopt(byId("draft").value);
-  if (target.id === "discard") {
+  if (target.matches(".use-draft")) adopt(target.closest(".draft").querySelector("textarea").value);
+  if (target.id === "discard" && confirm(editor.form.dataset.discard)) {
     byId("saved").hidden = true;
     fill(byId("saved-text").value);
   }
@@ -56,9 +66,11 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id === "adopted") adopt(target.querySelector("textarea").value);
+  restoreTicks();
   refresh();
 });
 
 addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
 
+restoreTicks();
 refresh();
