@@ -1,17 +1,11 @@
 // Making text fit to keep: without credentials, and of a bounded size.
 
-import { generated } from './files.mjs'
+import { mask } from './masking.mjs'
 
 export const MESSAGE_CHARS = 100_000
 // Longer than any credential, so that a cut never hides what one is from its pattern.
 const LOOKAHEAD_CHARS = 25_000
 const CUT = '\n[…]\n'
-
-const patterns = generated.patterns.map(({ kind, pattern }) => [new RegExp(pattern, 'gi'), `$1[masked ${kind}]`])
-
-export function mask(text) {
-  return patterns.reduce((masked, [pattern, replacement]) => masked.replace(pattern, replacement), text)
-}
 
 /** Keeps the first 40% and the last 60%: a conclusion is worth more than a preamble. */
 export function clip(text, chars) {
