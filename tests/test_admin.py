@@ -44,7 +44,7 @@ def test_adding_and_editing_mask_record_history_and_reach_the_index(browser, age
     memory = Memory.objects.get()
     browser.post(url(Memory, "change", memory.pk), form | {"text": "Deploy with DB_PASSWORD=hunter22"})
     memory.refresh_from_db()
-    assert (memory.text, memory.sensitive) == ("Deploy with DB_PASSWORD=[masked secret]", True)
+    assert (memory.text, memory.sensitive) == ("Deploy with DB_PASSWORD=[masked password]", True)
     assert memory.revisions.count() == 2
     assert agent.search("发布") == []
 
