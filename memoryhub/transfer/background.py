@@ -11,21 +11,24 @@ from django.utils.translation import gettext as _
 
 from memories import jobs
 from memories.actors import Actor
-from memories.errors import Conflict, Forbidden
-from memories.models import Job
+from memories.errors import Conflict, Forbidden, Invalid
+from memories.models import Job, Kind
 from memoryhub.transfer import finding, sizes, uploads
 from memoryhub.transfer.importing import import_all
 from memoryhub.transfer.readers.values import parse
-from memoryhub.transfer.records import Found
+from memoryhub.transfer.records import EVERYWHERE, Destination, Found
 from memoryhub.transfer.report import Report
 
 # So small an upload takes a moment, and need not wait for a long job to end.
 SHORT_JOB_BYTES = sizes.MB
 
 
-def preview_upload(upload: str, *, by: Actor) -> Job:
+def preview_upload(upload: str, *, by: Actor, destination: Destination | None = None) -> Job:
     size = sum(path.stat().st_size for path in uploads.folder(upload).iterdir())
-    return _start(by, long=size > SHORT_JOB_BYTES, dry_run=True, upload=upload, path="")
+    chosen = destination and {"kind": destination.kind, "name": destination.name}
+    if chosen and destination and destination.workspace:
+        chosen["workspace"] = str(destination.workspace.pk)
+    return _start(by, long=size > SHORT_JOB_BYTES, dry_run=True, upload=upload, path="", destination=chosen)
 
 
 def preview_path(path: str, *, by: Actor) -> Job:
@@ -36,12 +39,20 @@ def preview_path(path: str, *, by: Actor) -> Job:
 
 @transaction.atomic
 def confirm(preview: Job, *, by: Actor) -> Job:
-    by.require_editor()
-    # The preview's row goes, so that a second click starts nothing.
-    if not (awaits_confirmation(preview) and Job.objects.filter(pk=preview.pk).delete()[0]):
-        raise Conflict(_("This preview is no longer open. Start the import again."))
-    upload, path = preview.arguments["upload"], preview.arguments["path"]
-    return _start(by, long=preview.long, dry_run=False, upload=upload, path=path)
+    if (report := report_of(preview)) and report.unplaced:
+        raise Invalid(_("Choose where these memories apply."), field="destination")
+    _close(preview, by)
+    arguments = {name: preview.arguments.get(name) for name in ("upload", "path", "destination")}
+    return _start(by, long=preview.long, dry_run=False, **arguments)
+
+
+@transaction.atomic
+def preview_again(preview: Job, destination: Destination, *, by: Actor) -> Job:
+    """What an upload adds depends on where it goes."""
+    if not preview.arguments["upload"]:
+        raise Invalid(_("Only an upload takes a project."), field="destination")
+    _close(preview, by)
+    return preview_upload(preview.arguments["upload"], by=by, destination=destination)
 
 
 def discard(preview: Job, *, by: Actor) -> None:
@@ -76,7 +87,10 @@ def run(job: Job) -> dict[str, Any]:
     try:
         with translation.override(arguments["language"]):
             by = Actor.of(job.user, job.profile)
-            report = import_all(_sources(job, by), by=by, dry_run=arguments["dry_run"], progress=progress)
+            sources, destination = _sources(job, by), _destination(job)
+            report = import_all(
+                sources, by=by, destination=destination, dry_run=arguments["dry_run"], progress=progress
+            )
         keep_upload = report.dry_run and report.has_news
         return asdict(report)
     except jobs.Stopped:
@@ -90,6 +104,23 @@ def run(job: Job) -> dict[str, Any]:
 
 def _start(by: Actor, *, long: bool, **arguments: Any) -> Job:
     return jobs.start(run, by=by, long=long, language=translation.get_language(), **arguments)
+
+
+def _close(preview: Job, by: Actor) -> None:
+    by.require_editor()
+    # The preview's row goes, so that a second click starts nothing.
+    if not (awaits_confirmation(preview) and Job.objects.filter(pk=preview.pk).delete()[0]):
+        raise Conflict(_("This preview is no longer open. Start the import again."))
+
+
+def _destination(job: Job) -> Destination | None:
+    if not (chosen := job.arguments.get("destination")):
+        # Version 0.1 asked nothing. What was confirmed there goes where its preview said.
+        return EVERYWHERE if job.arguments["upload"] and not job.arguments["dry_run"] else None
+    workspace = job.profile.workspaces.filter(pk=chosen.get("workspace")).first()
+    if "workspace" in chosen and workspace is None:
+        raise Conflict(_("This workspace no longer exists."))
+    return Destination(Kind(chosen["kind"]), workspace, name=chosen["name"])
 
 
 def _sources(job: Job, by: Actor) -> list[Found]:

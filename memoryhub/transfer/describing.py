@@ -22,6 +22,20 @@ def _describe_entry(entry: Entry) -> Iterator[str]:
     if entry.memories or entry.is_blank:
         pending = f" ({entry.pending:,} to review)" if entry.pending else ""
         yield f"Memories: {_describe_tally(entry.memories, pending)}"
+    if entry.kind:
+        scope = (
+            f"the project {entry.workspace}"
+            if entry.workspace
+            else f"every project, as {entry.kind} memories"
+        )
+        yield f"Those that name no scope are for {scope}."
+    if entry.outdated:
+        yield (
+            "An earlier import saved these without their context or project. They stay in use until you "
+            f"accept the proposals that replace or retire them: {_numbers(entry.outdated)}"
+        )
+    if entry.withdrawn:
+        yield f"Proposals from an earlier import that the new ones replace: {_numbers(entry.withdrawn)}"
     if entry.turns:
         yield f"Turns: {_describe_tally(entry.turns)}"
     if entry.persona_files:
@@ -35,6 +49,10 @@ def _describe_entry(entry: Entry) -> Iterator[str]:
     for reason, labels in entry.skipped.items():
         yield f"Skipped {', '.join(labels)}: {reason}"
     yield from (f"Warning: {warning}" for warning in entry.warnings)
+
+
+def _numbers(numbers: list[int]) -> str:
+    return ", ".join(f"#{number}" for number in numbers)
 
 
 def _describe_tally(tally: Tally, remark: str = "") -> str:

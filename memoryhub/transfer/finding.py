@@ -16,7 +16,7 @@ from memories.files import read_bytes
 from memoryhub.dsh import old_plugins
 from memoryhub.dsh.homes import PATCH_NAME, find_homes, patch_path, profile_names
 from memoryhub.dsh.old_plugins import LITE, THIRDPARTY, OldPlugin
-from memoryhub.transfer import formats, sizes
+from memoryhub.transfer import destinations, formats, sizes
 from memoryhub.transfer.readers import plugin_settings, sessions
 from memoryhub.transfer.readers.lines import first_object
 from memoryhub.transfer.readers.values import load_json, text_in
@@ -131,7 +131,7 @@ def _in_folder(folder: Path, depth: int) -> Iterator[Found]:
 def _loose_files(folder: Path) -> Iterator[Found]:
     files = [path for path in _children(folder) if path.is_file() and folder.name not in PASSED_OVER]
     # In a project's folder, the README and the like are not memories.
-    instructions = [path for path in files if path.name.lower() in formats.INSTRUCTION_FILES]
+    instructions = [path for path in files if path.name.lower() in destinations.INSTRUCTION_FILES]
     return (_live(path) for path in instructions or files if path.suffix.lower() in LOOSE_FILES)
 
 

@@ -1,6 +1,7 @@
 """Tells which format a file is in, and reads it."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,7 @@ from django.utils.translation import gettext as _
 
 from memories.errors import Invalid
 from memories.files import read_text
-from memories.models import Kind
-from memoryhub.dsh.homes import find_homes
-from memoryhub.transfer import sizes
+from memoryhub.transfer import destinations, sizes
 from memoryhub.transfer.readers import (
     database,
     document,
@@ -32,7 +31,6 @@ DATABASES = (".db", ".sqlite", ".sqlite3")
 LOGS = (".jsonl", ".zstd", ".zst")
 TABLES = (".csv", ".tsv")
 MARKDOWN = (".md", ".markdown", ".mdc")
-INSTRUCTION_FILES = ("agents.md", "claude.md", "claude.local.md")
 LITE_FOLDER = ".dsh-memory"
 LITE_PERSONA_FILES = ("persona.md", "rules.md")
 
@@ -40,7 +38,12 @@ _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*[{"])')
 
 
 def identify(path: Path, *, uploaded: bool = False) -> Found:
-    """By its first bytes and its name. The folder that an upload lies in says nothing about it."""
+    """The folder that an upload lies in says nothing about it."""
+    return replace(_by_format(path, uploaded), destination=None if uploaded else destinations.of_file(path))
+
+
+def _by_format(path: Path, uploaded: bool) -> Found:
+    """By its first bytes and its name."""
     start, suffix = _start_of(path), path.suffix.lower()
     if start.startswith(database.MAGIC) or suffix in DATABASES:
         return store(path, path.parent.parent if path.parent.name == LITE_FOLDER else None, uploaded=uploaded)
@@ -54,8 +57,7 @@ def identify(path: Path, *, uploaded: bool = False) -> Found:
         return Found(path, _("CSV file"), lambda: table.read(read_text(path, sizes.STORE_BYTES)))
     if path.name in LITE_PERSONA_FILES and path.parent.name == "persona":
         return Found(path, _("Persona file"), partial(lite.read_persona_file, path))
-    style = _style(path, uploaded)
-    return Found(path, _("List"), lambda: notes.read(read_text(path, sizes.LIST_BYTES), style))
+    return Found(path, _("List"), partial(_read_notes, path))
 
 
 def store(path: Path, workspace: Path | None, *, uploaded: bool = False) -> Found:
@@ -96,6 +98,12 @@ def _read_database(path: Path, workspace: Path | None, uploaded: bool) -> Bundle
     return bundle
 
 
+def _read_notes(path: Path) -> Bundle:
+    # Files such as .cursorrules are Markdown too.
+    is_markdown = path.suffix.lower() in MARKDOWN or path.name.startswith(".")
+    return notes.read(read_text(path, sizes.LIST_BYTES), file_name=path.name, by_line=not is_markdown)
+
+
 def _read_log(path: Path) -> Bundle:
     first = first_object(path)
     if "session_id" in first:
@@ -121,18 +129,3 @@ def _read_document(parts: dict[str, Any]) -> Bundle:
         memories = list_in(parts, "memories")
         return mem0.read(memories) if mem0.holds(memories) else hub.read(parts)
     raise Invalid(_("This JSON has no list called “memories”, “entries” or “results”."), code="unknown")
-
-
-def _style(path: Path, uploaded: bool) -> notes.Style:
-    folder = path.parent
-    style = partial(notes.Style, is_index=path.name == "MEMORY.md", file_name=path.name)
-    by_line = path.suffix.lower() not in MARKDOWN
-    if not uploaded and folder.name == "memory" and folder.parent.parent.name == "projects":
-        # Claude Code names the folder after the project's path, in a way that cannot be undone.
-        return style(by_line, Kind.PROJECT, project=folder.parent.name.strip("-"))
-    if not uploaded and path.name.lower() in INSTRUCTION_FILES:
-        project = folder.parent if folder.name in (".claude", ".codex", ".dsh") else folder
-        if project == Path.home() or folder in find_homes():
-            return style(kind=Kind.GLOBAL)
-        return style(kind=Kind.PROJECT, folder=str(project))
-    return style(by_line)

@@ -1,6 +1,7 @@
 """Importing, for the command, the page and `connect`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from django.utils import timezone
 
@@ -13,7 +14,7 @@ from memoryhub.transfer.loading.persona import load_persona_files
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.loading.settings import load_routes, load_settings
 from memoryhub.transfer.loading.turns import load_turns
-from memoryhub.transfer.records import Bundle, Found
+from memoryhub.transfer.records import Bundle, Destination, Found
 from memoryhub.transfer.report import Entry, Report
 from refine import cues
 
@@ -22,9 +23,17 @@ Progress = Callable[[float], object]
 
 
 def import_all(
-    sources: Sequence[Found], *, by: Actor, dry_run: bool = False, progress: Progress = lambda share: None
+    sources: Sequence[Found],
+    *,
+    by: Actor,
+    destination: Destination | None = None,
+    dry_run: bool = False,
+    progress: Progress = lambda share: None,
 ) -> Report:
-    """A source that cannot be read changes nothing, is named in the report, and does not stop the others."""
+    """A source that cannot be read changes nothing, is named in the report, and does not stop the others.
+
+    `destination` overrules what the place of each file suggests.
+    """
     by.require_person()
     by.require_editor()
     run = Run(by.through(Source.IMPORT), dry_run=dry_run)
@@ -41,14 +50,21 @@ def import_all(
             except Refusal as refusal:
                 entry.errors[storable(str(source.path))] = storable(refusal.describe())
                 continue
-            _load(run, bundle, entry, lambda share, done=position: progress((done + share) / len(sources)))
+            share_of_all = partial(_report_share, progress, position, len(sources))
+            _load(run, bundle, entry, destination or source.destination, share_of_all)
     steps = run.report.next_steps
     steps.projects_to_match = sorted(run.workspaces.to_match.values())
     steps.cue_tokens = cues.estimate_for(run.without_cues, steps.without_cues).tokens
     return run.report
 
 
-def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object]) -> None:
+def _report_share(progress: Progress, done: int, total: int, share: float) -> None:
+    progress((done + share) / total)
+
+
+def _load(
+    run: Run, bundle: Bundle, entry: Entry, destination: Destination | None, progress: Progress
+) -> None:
     done, total = 0, len(bundle.memories) + len(bundle.turns) + 1
 
     def advance(steps: int) -> None:
@@ -58,7 +74,7 @@ def _load(run: Run, bundle: Bundle, entry: Entry, progress: Callable[..., object
 
     run.workspaces.begin(bundle)
     run.conversations.begin(bundle)
-    memories = MemoryLoader(run, bundle, entry)
+    memories = MemoryLoader(run, bundle, entry, destination)
     memories.reserve_numbers()
     if bundle.is_export and memories.fills_empty_profile:
         # Even those that nothing refers to, and in their order.

@@ -1,17 +1,18 @@
 """The form that every reader produces and the loader stores. The hub's own JSON has the same fields."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from django.utils import timezone
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from memories import limits
 from memories.masking import masked_start
-from memories.models import Intent, Kind, Priority, Revision, Source, State
+from memories.models import Intent, Kind, Priority, Revision, Source, State, Workspace
 from refine.models import Purpose
 
 # Far below the column's limit, so that one odd file cannot use up a profile's numbers.
@@ -26,7 +27,16 @@ def checked_time(moment: datetime) -> datetime:
     return (moment if moment.tzinfo else timezone.make_aware(moment)).astimezone(UTC)
 
 
+def through_the_day(value: object) -> object:
+    """An expiry that has no time of day names the last day of use, as on a memory's page."""
+    with suppress(ValueError):
+        if isinstance(value, str):
+            return datetime.fromisoformat(f"{value.strip()}T23:59:59")
+    return value
+
+
 Time = Annotated[datetime, AfterValidator(checked_time)]
+Expiry = Annotated[Time, BeforeValidator(through_the_day)]
 Count = Annotated[int, Field(ge=0, le=limits.NUMBER)]
 Number = Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")]
@@ -129,7 +139,7 @@ class Snapshot:
     workspace: Ref | None = None
     pinned: bool = False
     sensitive: bool = False
-    expires_at: Time | None = None
+    expires_at: Expiry | None = None
     # Who wrote the text, and when.
     source: Source | None = None
     stated_at: Time | None = None
@@ -168,6 +178,8 @@ class MemoryRecord(Snapshot):
     label: str = ""
     # What its source knows it by, as a digest. Without one, its text and scope serve.
     key: Key = ""
+    # False if the file does not say where it applies. The source's destination then does.
+    scoped: bool = True
     # Only an export has numbers.
     number: Number | None = None
     source: Source = Source.IMPORT
@@ -193,6 +205,15 @@ class MemoryRecord(Snapshot):
         if self.stated_at or not edits:
             return self.stated_at or self.updated_at or self.created_at
         return next((at for at, reworded in reversed(edits) if reworded), self.created_at)
+
+
+@dataclass(slots=True, kw_only=True)
+class NoteRecord(MemoryRecord):
+    """Cut from Markdown or plain text. Its pieces show what an earlier import made of the same lines."""
+
+    headings: str = ""
+    # Each without its marker.
+    blocks: tuple[str, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -267,6 +288,20 @@ class Bundle:
 
 
 @dataclass(frozen=True)
+class Destination:
+    """Where memories go that name no scope of their own."""
+
+    kind: Kind
+    # A project is given by one of these.
+    workspace: Workspace | None = None
+    folder: str = ""
+    name: str = ""
+
+
+EVERYWHERE = Destination(Kind.GENERAL)
+
+
+@dataclass(frozen=True)
 class Found:
     """Something that can be imported, before it has been read."""
 
@@ -275,3 +310,5 @@ class Found:
     what: str
     read: Callable[[], Bundle]
     group: Path | None = None
+    # None until a person has chosen, as for an upload.
+    destination: Destination | None = EVERYWHERE

@@ -34,6 +34,15 @@ class Entry:
     memories: Tally = field(default_factory=Tally)
     # Of the memories added, those that wait for review.
     pending: int = 0
+    # Where those went that name no scope: a kind, and for a project its workspace's name.
+    kind: str = ""
+    workspace: str = ""
+    # Memories that name no scope, and wait for a person to choose one.
+    unplaced: int = 0
+    # Numbers of memories that an earlier import cut from the same lines with less around them:
+    # those that stay in use until their replacement is accepted, and proposals that were withdrawn.
+    outdated: list[int] = field(default_factory=list)
+    withdrawn: list[int] = field(default_factory=list)
     turns: Tally = field(default_factory=Tally)
     persona_files: list[str] = field(default_factory=list)
     conflicts: list[PersonaConflict] = field(default_factory=list)
@@ -89,6 +98,10 @@ class Report:
         return sum(entry.pending for entry in self.entries)
 
     @property
+    def unplaced(self) -> int:
+        return sum(entry.unplaced for entry in self.entries)
+
+    @property
     def conflicts(self) -> list[PersonaConflict]:
         return [conflict for entry in self.entries for conflict in entry.conflicts]
 
@@ -98,7 +111,7 @@ class Report:
 
     @property
     def has_news(self) -> bool:
-        return any(
+        return bool(self.unplaced) or any(
             entry.memories.added or entry.turns.added or entry.persona_files or entry.settings or entry.routes
             for entry in self.entries
         )

@@ -7,6 +7,13 @@ STORE_BYTES = 1024 * MB
 # Markdown and plain text.
 LIST_BYTES = 16 * MB
 LIST_LINES = 250_000
+LIST_DEPTH = 30
+# All the memories of one such file, each with what it repeats.
+LIST_CHARS = 64_000_000
+# Up to this length, blocks that may depend on each other are one memory.
+WHOLE_CHARS = 2000
+# Up to this length, what stands above a list is repeated for each single item.
+REPEATED_CHARS = 400
 # One log after decompression, and one line of it.
 LOG_BYTES = 1024 * MB
 LINE_BYTES = 64 * MB

@@ -1,6 +1,6 @@
 """The import and export page."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -12,16 +12,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from memories import persona
+from memories import limits, persona, workspaces
 from memories.actors import Actor
-from memories.errors import Invalid
-from memories.models import Job
+from memories.errors import Invalid, NotFound
+from memories.models import Job, Kind
 from memories.text import storable
+from memories.validation import clean_line
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
-from memories.views.lookups import found
+from memories.views.lookups import chosen_workspace, found, workspace_choices
 from memoryhub.transfer import background, sizes, uploads
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.readers.values import as_typed
+from memoryhub.transfer.records import EVERYWHERE, Destination
 from memoryhub.transfer.report import Report
 
 RECENT = 5
@@ -31,7 +33,8 @@ RECENT = 5
 @require_GET
 def page(request: Request, by: Actor) -> HttpResponse:
     recent = background.imports_of(by).filter(arguments__dry_run=False).defer("result")[:RECENT]
-    return render(request, "transfer/page.html", {"recent": recent, "upload_bytes": sizes.UPLOAD_BYTES})
+    context = {"recent": recent, "upload_bytes": sizes.UPLOAD_BYTES, "workspaces": workspace_choices(by)}
+    return render(request, "transfer/page.html", context)
 
 
 @profile_page
@@ -43,7 +46,8 @@ def upload(request: Request, by: Actor) -> HttpResponse:
         files.append(ContentFile(as_typed(storable(pasted)).encode(), name="pasted.txt"))
     if not files:
         raise Invalid(_("Choose a file or paste a list."), field="files")
-    return _show(request, by, background.preview_upload(uploads.keep(files), by=by))
+    destination = _destination(request, by)
+    return _show(request, by, background.preview_upload(uploads.keep(files), by=by, destination=destination))
 
 
 @profile_page
@@ -63,6 +67,7 @@ def outcome(request: Request, by: Actor, pk: int) -> HttpResponse:
         "job": job,
         "report": report,
         "awaits_confirmation": background.awaits_confirmation(job),
+        "workspaces": workspace_choices(by),
         "merges": _merges(report, by) if report else [],
     }
     return render(request, "transfer/outcome.html" if request.htmx else "transfer/import.html", context)
@@ -72,6 +77,8 @@ def outcome(request: Request, by: Actor, pk: int) -> HttpResponse:
 @require_POST
 def confirm(request: Request, by: Actor, pk: int) -> HttpResponse:
     preview = found(background.imports_of(by), pk=pk)
+    if destination := _destination(request, by):
+        return _show(request, by, background.preview_again(preview, destination, by=by))
     return _show(request, by, background.confirm(preview, by=by))
 
 
@@ -109,6 +116,20 @@ def export(request: Request, by: Actor, form: str) -> FileResponse:
 
 def _show(request: Request, by: Actor, job: Job) -> HttpResponse:
     return go(request, page_url(by, "import", job.pk))
+
+
+def _destination(request: Request, by: Actor) -> Destination | None:
+    chosen = request.POST.get("destination", "")
+    name = clean_line(request.POST.get("project", ""), field="project", chars=limits.NAME_CHARS)
+    if name and chosen:
+        raise Invalid(_("Choose from the list or name a new project, but not both."), field="project")
+    if name:
+        with suppress(NotFound):
+            return Destination(Kind.PROJECT, workspaces.named(name, by=by))
+        return Destination(Kind.PROJECT, name=name)
+    if chosen == "everywhere":
+        return EVERYWHERE
+    return Destination(Kind.PROJECT, chosen_workspace(by, chosen, "destination")) if chosen else None
 
 
 def _merges(report: Report, by: Actor) -> list[dict[str, Any]]:

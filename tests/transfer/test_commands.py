@@ -43,7 +43,8 @@ def test_an_upload_is_imported_by_the_worker_and_found_at_once(hub, tmp_path):
         session.post(link.url, {"csrfmiddlewaretoken": session.cookies.values()[0]})
     page = f"{hub.url}/p/default/transfer/"
     form = {"csrfmiddlewaretoken": re.search(r'csrfmiddlewaretoken" value="(\w+)', session.get(page).text)[1]}
-    preview = session.post(f"{page}upload/", form | {"pasted": pasted}, files={"files": store.open("rb")}).url
+    typed = {"pasted": pasted, "destination": "everywhere"}
+    preview = session.post(f"{page}upload/", form | typed, files={"files": store.open("rb")}).url
     wait_for(lambda: "Import this" in session.get(preview).text)
     result = session.post(f"{preview}confirm/", form).url
     wait_for(lambda: "The import has finished." in session.get(result).text)

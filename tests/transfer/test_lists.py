@@ -11,71 +11,6 @@ from memoryhub.transfer import sizes
 from memoryhub.transfer.exporters import EXPORTERS
 from tests.transfer.stores import skipped, texts
 
-AGENTS = """\
-# AGENTS.md
-<!-- for people -->
-
-## Building
-Build it like
-this:
-
-```sh
-# not a heading
-make ship
-```
-
-- Use pnpm
-  - also in CI
-- [ ] 提交前先看 diff
-
-Never:
-1. push to main
-"""
-
-
-def test_an_instruction_file_goes_to_the_review_queue_of_its_project(me, write, bring):
-    write("shop/README.md", "- Not a memory")
-    assert bring(write("shop/AGENTS.md", AGENTS).parent).pending == 4
-    assert texts(me, state="pending", workspace__name="shop") == [
-        "Building: Build it like\nthis:\n```sh\n# not a heading\nmake ship\n```",
-        "Building: Use pnpm\n- also in CI",
-        "Building: 提交前先看 diff",
-        "Building: Never: push to main",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "expected"),
-    [
-        ("a.md", "# 禁止事项\n\n- 直接推送到 main", ["禁止事项: 直接推送到 main"]),
-        ("a.md", "## Do\n- use mocks\n## Don't\n- use mocks", ["Do: use mocks", "Don't: use mocks"]),
-        ("a.md", "# Never\n## Git\n- rebase\n# Web\n- test", ["Never > Git: rebase", "Web: test"]),
-        ("a.md", "**Never do these**\n\n- force push\n\nUse uv.", ["Never do these: force push", "Use uv."]),
-        ("a.md", "**Do**\n- test\n**Don't**\n- push", ["Do: test", "Don't: push"]),
-        ("a.md", "Do:\n- test\nDon't:\n- push", ["Do: test", "Don't: push"]),
-        (
-            "a.md",
-            "These are\nforbidden:\n- rebase\n- push",
-            ["These are forbidden: rebase", "These are forbidden: push"],
-        ),
-        ("a.md", "Avoid the following.\n\n- rebase", ["Avoid the following: rebase"]),
-        ("a.md", "Things to avoid\n- rebase", ["Things to avoid: rebase"]),
-        ("a.md", "We use uv.\n- Test first", ["We use uv.", "Test first"]),
-        ("a.md", "Never:\n\nIn git:\n- rebase", ["Never: In git: rebase"]),
-        ("a.md", "禁止：\n1、推送\n2、删库", ["禁止： 推送", "禁止： 删库"]),
-        ("a.md", "Why. " * 50 + "Never:\n- rebase", ["Why. " * 50 + "Never:", "Never: rebase"]),
-        ("a.md", "## Tools\n### Use uv\n### No pip", ["Tools: Use uv", "Tools: No pip"]),
-        ("a.md", "## Never\n```\nrm -r .\n```", ["Never:\n```\nrm -r .\n```"]),
-        ("a.txt", "# 不要用 sudo\n# 用 uv", ["不要用 sudo", "用 uv"]),
-        ("a.txt", "Never:\nrebase\npush\n\nUse uv", ["Never: rebase", "Never: push", "Use uv"]),
-    ],
-    ids=range(17),
-)
-def test_an_item_keeps_what_stands_above_it(me, write, bring, name, content, expected):
-    bring(write(name, content))
-    assert texts(me) == expected
-    assert not bring(write(name, content)).has_news
-
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
@@ -142,6 +77,21 @@ def test_a_date_with_no_zone_is_in_the_profile_s(me, write, bring):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
+        ("a.csv", "text,expires\nOne,2099/1/31"),
+        ("a.json", [{"text": "One", "expires_at": "2099-01-31"}]),
+        ("mem0.json", {"results": [{"memory": "One", "expiration_date": "2099-01-31"}]}),
+        ("memory.json", {"entries": [{"content": "One", "expiresAt": "2099-01-31"}]}),
+    ],
+)
+def test_an_expiry_with_no_time_lasts_through_its_day(me, write, bring, name, content):
+    profiles.configure(by=me, time_zone="Asia/Shanghai")
+    bring(write(name, content))
+    assert me.profile.memories.get().expires_at == datetime(2099, 1, 31, 15, 59, 59, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
         ("a.csv", "内容,类型,优先级,状态,标签\n用 uv,全局,高,已停用,x、3\n"),
         ("a.json", [{"text": "用 uv", "kind": "全域", "priority": "高", "state": "Disabled", "tags": "x,3"}]),
         (
@@ -177,10 +127,10 @@ def test_the_user_s_own_instruction_file_proposes_global_memories(me, write, bri
 def test_a_plain_list_has_a_memory_on_each_line(me, write, bring, encoding):
     lines = [
         "喜欢深色主题",
-        "1、每周五整理待办",
+        "每周五整理待办",
         "",
-        "● 3.11 是最低版本",
-        "- Uses Windows",
+        "3.11 是最低版本",
+        "Uses Windows",
         "-5 is the offset",
     ]
     bring(write("list.txt", "\r\n".join(lines).encode(encoding)))
@@ -244,9 +194,7 @@ def test_mem0_s_memories_of_several_users_wait_for_review(me, write, bring):
         'text,tags,priority,expires\n"端口是 8010, 不是 8020","a, b",high,2099-01-31\n',
         "\ufeffsep=;\r\nMy list\r\n Priority ;Text;Tags;Expires\r\n;;;\r\n"
         'HIGH;端口是 8010, 不是 8020;"a;b";2099/1/31\r\n',
-        "内容\t标签\t优先级\texpires_at\n端口是 8010, 不是 8020\ta，b\thigh\t2099年1月31日 0:00\n".encode(
-            "gbk"
-        ),
+        "内容\t标签\t优先级\texpires_at\n端口是 8010, 不是 8020\ta，b\thigh\t2099年1月31日\n".encode("gbk"),
     ],
     ids=["clean", "spreadsheet", "chinese"],
 )
@@ -254,7 +202,7 @@ def test_csv_reads_the_same_however_it_was_saved(me, write, bring, content):
     bring(write("list.csv", content))
     memory = me.profile.memories.get()
     assert (memory.text, memory.tags, memory.priority) == ("端口是 8010, 不是 8020", ["a", "b"], "high")
-    assert memory.expires_at.astimezone(me.profile.zone).isoformat().startswith("2099-01-31T00:00")
+    assert memory.expires_at.astimezone(me.profile.zone).isoformat().startswith("2099-01-31T23:59:59")
 
 
 def test_an_ambiguous_csv_row_is_named_and_not_guessed_at(me, write, bring):

@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
-from memories import jobs, persona
+from memories import jobs, persona, workspaces
 from memories.models import Job
 from memoryhub.transfer import sizes, uploads
 from tests.transfer.stores import SECRET, texts, thirdparty_store
@@ -35,10 +35,10 @@ def kept_uploads():
 def upload(client, me):
     """Uploads files, lets the preview run, and returns its address."""
 
-    def send(files, by=me):
+    def send(files, by=me, **form):
         client.force_login(by.user, backend="django.contrib.auth.backends.ModelBackend")
         chosen = [SimpleUploadedFile(name, text.encode()) for name, text in files.items()]
-        response = client.post(f"{PAGE}upload/", {"files": chosen})
+        response = client.post(f"{PAGE}upload/", {"files": chosen, "destination": "everywhere", **form})
         work()
         return response.get("Location") or response
 
@@ -62,6 +62,10 @@ def test_upload_preview_confirm_merge_and_download(page, me, tmp_path, write):
     expect(page.get_by_role("row", name="Memories 2 0 1")).to_be_visible()
     expect(page.get_by_text("memory.sqlite-wal, upload both")).to_be_visible()
     assert texts(me) == []
+    page.get_by_label("Where the memories apply").select_option("everywhere")
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    work()
     page.get_by_role("button", name="Import this").click()
     expect(page.get_by_role("heading", name="Import", exact=True)).to_be_visible()
     work()
@@ -75,6 +79,50 @@ def test_upload_preview_confirm_merge_and_download(page, me, tmp_path, write):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download JSON").click()
     assert len(json.loads(download.value.path().read_bytes())["memories"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("CLAUDE.md", "- Use uv"), ("a.csv", "text\nUse uv"), ("a.json", '["Use uv"]')]
+)
+def test_an_upload_asks_which_project(client, upload, me, name, content):
+    shop = workspaces.create("shop", by=me)
+    preview = upload({name: content}, destination="")
+    assert "Which project" in client.get(preview).text
+    assert client.post(f"{preview}confirm/").status_code == 422
+    placed = client.post(f"{preview}confirm/", {"destination": shop.pk})["Location"]
+    # As from a second tab.
+    assert client.post(f"{preview}confirm/", {"destination": "everywhere"}).status_code == 404
+    work()
+    assert "go to shop" in client.get(placed).text
+    assert texts(me) == []
+    client.post(f"{placed}confirm/")
+    work()
+    assert texts(me) == texts(me, kind="project", workspace=shop) == ["Use uv"]
+    assert "Import this" not in client.get(upload({name: content}, destination=shop.pk)).text
+
+
+def test_a_typed_project_is_created_only_if_it_is_new(client, upload, me, command, tmp_path):
+    command("remember", "Port 8010", "--cwd", tmp_path)
+    for name in (tmp_path.name.upper(), "blog"):
+        client.post(f"{upload({'a.md': '- Use uv'}, destination='', project=name)}confirm/")
+        work()
+    assert sorted(me.profile.workspaces.values_list("name", flat=True)) == ["blog", tmp_path.name]
+    assert texts(me, kind="project") == ["Port 8010", "Use uv", "Use uv"]
+
+
+def test_an_upload_takes_no_workspace_of_another_profile(upload, other_profile):
+    theirs = workspaces.create("theirs", by=other_profile)
+    assert upload({"a.md": "- Use uv"}, destination=theirs.pk).status_code == 422
+    assert kept_uploads() == []
+
+
+def test_an_upload_that_was_confirmed_before_the_upgrade_is_not_lost(client, upload, me):
+    client.post(f"{upload({'a.md': '- Use uv'})}confirm/")
+    job = Job.objects.get()
+    del job.arguments["destination"]
+    job.save()
+    work()
+    assert texts(me, kind="general") == ["Use uv"]
 
 
 def test_jobs_keep_no_memory_s_text(client, upload, me):

@@ -187,7 +187,9 @@ def test_waiting_work_runs_and_everyone_gets_in(hub, recording, model):
     assert_access_as_before(hub, recording)
 
     pages, preview = Pages(hub), max(job["id"] for job in jobs)
-    pages.post(f"transfer/{preview}/confirm/")
+    placed = pages.post(f"transfer/{preview}/confirm/", destination="everywhere").url.removeprefix(pages.url)
+    wait_for(lambda: "Import this" in pages.get(placed))
+    pages.post(f"{placed}confirm/")
     wait_for(lambda: filling.UPLOADED in hub.run("export"))
     # django-q2 keeps only the tasks that failed.
     assert tables(hub)["django_q_task"] == []

@@ -5,16 +5,16 @@ from typing import Any
 from django.core.management import CommandError
 from tqdm import tqdm
 
-from memories import profiles
+from memories import profiles, workspaces
 from memories.actors import Actor
 from memories.commands import ProfileCommand
-from memories.models import Profile
+from memories.models import Kind, Profile
 from memories.text import storable
 from memoryhub import asking
 from memoryhub.transfer import finding
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.importing import import_all
-from memoryhub.transfer.records import Found
+from memoryhub.transfer.records import EVERYWHERE, Destination, Found
 
 BAR = "Importing {percentage:3.0f}% |{bar}| {elapsed}, {remaining} to go"
 
@@ -26,6 +26,12 @@ class Command(ProfileCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("path", nargs="?", type=Path, help="without it, this computer is searched")
+        scope = parser.add_argument_group(
+            "where memories go that name no scope"
+        ).add_mutually_exclusive_group()
+        scope.add_argument("--cwd", type=Path, metavar="FOLDER", help="to this project; default: the file's")
+        scope.add_argument("--workspace", metavar="NAME", help="to this workspace")
+        scope.add_argument("--everywhere", action="store_true", help="to no project: they become general")
         parser.add_argument("--dry-run", action="store_true", help="give the report and change nothing")
         parser.add_argument("--noinput", dest="interactive", action="store_false", help="ask no question")
 
@@ -41,18 +47,32 @@ class Command(ProfileCommand):
 
     def act(self, by: Actor, **options: Any) -> None:
         by.require_editor()
+        destination = self._destination(by, options)
         sources = finding.at_path(options["path"]) if options["path"] else self._find(by, options)
         if not sources:
             return
         with tqdm(total=1, bar_format=BAR, disable=None, leave=False) as bar:
             report = import_all(
-                sources, by=by, dry_run=options["dry_run"], progress=lambda share: bar.update(share - bar.n)
+                sources,
+                by=by,
+                destination=destination,
+                dry_run=options["dry_run"],
+                progress=lambda share: bar.update(share - bar.n),
             )
         for line in describe(report):
             self.stdout.write(line)
         if errors := [f"{path}: {cause}" for path, cause in report.errors.items()]:
             others = f" ({len(errors) - 1} more could not be read either.)" if errors[1:] else ""
             raise CommandError(errors[0] + others)
+
+    def _destination(self, by: Actor, options: dict[str, Any]) -> Destination | None:
+        if options["workspace"] is not None:
+            return Destination(Kind.PROJECT, workspaces.named(options["workspace"], by=by))
+        if options["cwd"]:
+            if not (folder := options["cwd"].expanduser().resolve()).is_dir():
+                raise CommandError(f"There is no folder at {folder}.")
+            return Destination(Kind.PROJECT, folder=str(folder))
+        return EVERYWHERE if options["everywhere"] else None
 
     def _find(self, by: Actor, options: dict[str, Any]) -> list[Found]:
         if not (sources := finding.on_this_computer(with_session_logs=by.profile.capture)):

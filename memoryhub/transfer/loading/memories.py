@@ -1,7 +1,8 @@
 """Stores one bundle's memories."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from django.db.models import F, QuerySet
@@ -16,10 +17,11 @@ from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
 from memories.text import digest, fingerprint
 from memories.validation import prepare
+from memoryhub.transfer.loading.fragments import current_key, general_key, give_way, pieces_of
 from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.records import Bundle, MemoryRecord
+from memoryhub.transfer.records import Bundle, Destination, MemoryRecord
 from memoryhub.transfer.report import Entry
 from refine.cues import SAMPLED_MEMORIES
 
@@ -29,12 +31,16 @@ class _Item:
     record: MemoryRecord
     memory: Memory
     masked: bool
+    # Whether the destination gave it its scope.
+    placed: bool
     past: list[Revision | Evidence | Dismissal] = field(default_factory=list)
+    # What an earlier import made of the same lines.
+    outdated: list[Memory] = field(default_factory=list)
 
 
 class MemoryLoader:
-    def __init__(self, run: Run, bundle: Bundle, entry: Entry) -> None:
-        self.run, self.bundle, self.entry = run, bundle, entry
+    def __init__(self, run: Run, bundle: Bundle, entry: Entry, destination: Destination | None) -> None:
+        self.run, self.bundle, self.entry, self.destination = run, bundle, entry, destination
         self.by, self.known, self.past = run.by, run.known, Past(run, bundle)
         self.now = timezone.now()
         # Validation wants a workspace, but none is created for a memory that turns out not to be new.
@@ -61,6 +67,7 @@ class MemoryLoader:
                 profile.update(last_number=Greatest(F("last_number"), last))
 
     def load(self, advance: Callable[[int], None]) -> None:
+        self.run.fragments.begin(self.bundle)
         for batch in batches(self.bundle.memories):
             items = [item for record in batch if (item := self._prepare(record))]
             if self.run.dry_run:
@@ -75,17 +82,22 @@ class MemoryLoader:
 
     def _prepare(self, record: MemoryRecord) -> _Item | None:
         """All the slow work, before the lock is taken."""
+        if placed := not (record.scoped or self.bundle.is_export):
+            if self.destination is None:
+                self.entry.unplaced += 1
+                return None
+            record = self._placed(record, self.destination)
         try:
             memory = self._memory(record)
             prepare(memory, by=self.by)
             # Masking marks a memory as sensitive, which is how it shows here.
-            item = _Item(record, memory, masked=memory.sensitive)
+            item = _Item(record, memory, masked=memory.sensitive, placed=placed)
             memory.sensitive |= record.sensitive
-            memory.import_key = record.key or digest(memory.fingerprint, memory.kind, record.workspace)
+            memory.import_key = record.key or self._key(item)
             if not self._is_new(item):
                 return None
             if memory.kind == Kind.PROJECT:
-                memory.workspace = self.run.workspaces.ensure(record.workspace)
+                memory.workspace = self._chosen(record) or self.run.workspaces.ensure(record.workspace)
             memory.conversation = self.run.conversations.ensure(record.conversation)
         except Invalid as refusal:
             self.bundle.skip(record.label, refusal.describe())
@@ -95,6 +107,28 @@ class MemoryLoader:
         if record.history or record.evidence or record.dismissals:
             item.past = self.past.rows(record, memory)
         return item
+
+    def _placed(self, record: MemoryRecord, destination: Destination) -> MemoryRecord:
+        if destination.workspace:
+            return replace(record, kind=Kind.PROJECT, workspace=f"workspace:{destination.workspace.pk}")
+        if destination.kind == Kind.PROJECT:
+            ref = self.bundle.workspace_at(destination.folder) or destination.name
+            return replace(record, kind=Kind.PROJECT, workspace=ref)
+        return record if record.kind == Kind.PROJECT else replace(record, kind=destination.kind)
+
+    def _chosen(self, record: MemoryRecord) -> Workspace | None:
+        return self.destination.workspace if self.destination and not record.scoped else None
+
+    def _key(self, item: _Item) -> str:
+        memory, numbers = item.memory, self.known.numbers
+        key = digest(memory.fingerprint, memory.kind, item.record.workspace)
+        if key in numbers:
+            return key
+        # Version 0.1 made it general. What a person has since done to it there still counts.
+        general = general_key(memory.fingerprint)
+        if item.placed and general in numbers and not self.run.fragments.holds(general):
+            return general
+        return current_key(key)
 
     def _memory(self, record: MemoryRecord) -> Memory:
         return Memory(
@@ -150,12 +184,15 @@ class MemoryLoader:
         if not self.known.erased:
             return False
         record, memory = item.record, item.memory
-        earlier = (fingerprint(entry.after.text) for entry in record.history)
+        earlier: Iterable[str] = (fingerprint(entry.after.text) for entry in record.history)
+        earlier = chain(earlier, map(fingerprint, pieces_of(record)))
         # A proposal to edit or retire a memory holds a copy of its text.
         orphaned = memory.is_amendment and record.target in self.erased
         return orphaned or not self.known.erased.isdisjoint([memory.import_key, memory.fingerprint, *earlier])
 
     def _likely_places(self, record: MemoryRecord) -> list[int | None]:
+        if chosen := self._chosen(record):
+            return [chosen.pk]
         if record.kind == Kind.PROJECT:
             return [workspace.pk for workspace in self.run.workspaces.likely(record.workspace)]
         if record.kind == Kind.EPHEMERAL and record.conversation is not None:
@@ -173,6 +210,8 @@ class MemoryLoader:
                 self.known.taken_numbers.add(number)
             if number:
                 self.keys[number] = memory.import_key
+            if item.placed and not item.record.key:
+                item.outdated = self.run.fragments.claim(item.record, memory)
             self.known.add(memory)
             self._count(item)
             admitted.append(item)
@@ -183,6 +222,16 @@ class MemoryLoader:
         self.entry.memories.added += 1
         self.entry.memories.masked += item.masked
         self.entry.pending += memory.state == State.PENDING
+        if item.placed:
+            self.entry.kind, self.entry.workspace = (
+                memory.kind,
+                memory.workspace.name if memory.workspace else "",
+            )
+        in_use = [old.number for old in item.outdated if old.in_use]
+        self.entry.outdated += in_use
+        self.entry.withdrawn += [old.number for old in item.outdated if not old.in_use]
+        # Each but its target gets a proposal to retire it.
+        self.entry.pending += sum(old.in_use and old != memory.target for old in item.outdated)
         steps.sensitive += memory.sensitive
         if memory.workspace:
             self.run.workspaces.note_use(memory.workspace)
@@ -195,6 +244,8 @@ class MemoryLoader:
     def _write(self, change: Change, items: list[_Item]) -> None:
         change.insert([item.memory for item in items if item.record.history])
         change.add([item.memory for item in items if not item.record.history], Revision.Action.IMPORTED)
+        for item in items:
+            give_way(change, item.outdated, to=item.memory)
         past = [row for item in items for row in item.past]
         revisions = [row for row in past if isinstance(row, Revision)]
         for revision in revisions:

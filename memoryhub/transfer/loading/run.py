@@ -1,6 +1,7 @@
 from memories.actors import Actor
 from memories.models import Memory, Profile
 from memoryhub.transfer.loading.conversations import Conversations
+from memoryhub.transfer.loading.fragments import Fragments
 from memoryhub.transfer.loading.known import Known
 from memoryhub.transfer.loading.pace import Pace
 from memoryhub.transfer.loading.workspaces import Workspaces
@@ -17,6 +18,7 @@ class Run:
         self.by, self.dry_run = by, dry_run
         self.report = Report(dry_run)
         self.known = Known(by)
+        self.fragments = Fragments(by)
         self.workspaces = Workspaces(by, dry_run=dry_run)
         self.conversations = Conversations(by, self.workspaces, dry_run=dry_run)
         self.pace = Pace()

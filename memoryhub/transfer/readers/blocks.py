@@ -1,90 +1,293 @@
-"""Cuts Markdown or plain text into headings, list items, paragraphs and code."""
+"""Reads Markdown or plain text as a tree of blocks.
+
+People use more kinds of bullet than Markdown knows, and fewer empty lines than it asks for. So its parser
+finds only code, tables and headings, and the rest goes by markers and indentation.
+"""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import accumulate
 from textwrap import dedent
 
+from django.utils.translation import gettext as _
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
-from memories.text import has_words
+from memories.errors import Invalid
+from memories.validation import GLOBAL_PREFIX
+from memoryhub.transfer import sizes
+from memoryhub.transfer.readers import markers
 
-_BULLET = re.compile(
-    r"\s*+(?:[-*+–—]\s|[•·●○◦▪■]|\d{1,9}(?:[.)]\s|[、．）]|\.(?=[\u4e00-\u9fff]))"
-    r"|[(（]\d{1,3}[)）])\s*+(?:\[[ xX]\]\s)?"
-)
-# Only one that starts a line: inside a sentence it may be what the sentence is about.
-_COMMENT = re.compile(r"^<!--(?:(?!<!--).)*?-->", re.DOTALL | re.MULTILINE)
-_LABEL = re.compile(r"(?:\*\*|__)([^*_\n]++)(?:\*\*|__)[:：]?|[【\[]([^】\]\n]++)[】\]]")
+# An editor wraps no line that is shorter.
+WRAPPED_CHARS = 60
+
+_OPENING = re.compile(r"\s*+<([^\W\d][\w.-]*+)(?:\s[^<>]*+)?>")
+_CLOSING = re.compile(r"^\s*+</([\w.-]++)>|</([\w.-]++)>$")
+_CAPITALS = re.compile(r"\W*+[A-Z][A-Z'’ ]++\W*+")
 
 
 class Shape(Enum):
+    # These have other blocks within them.
     HEADING = auto()
-    ITEM = auto()
+    TAG = auto()
+
     PARAGRAPH = auto()
-    CODE = auto()
+    LABEL = auto()
+    # Also a tag around nothing but prose, such as <summary>.
+    QUOTE = auto()
+
+    ITEM = auto()
+    STEP = auto()
+    # Code or a table.
+    FIGURE = auto()
 
 
-@dataclass(frozen=True, slots=True)
+PROSE = (Shape.PARAGRAPH, Shape.LABEL, Shape.QUOTE)
+
+
+@dataclass(slots=True)
 class Block:
     shape: Shape
-    line: int
-    text: str
-    # Of a heading.
+    # Positions among the lines, as in a slice. They take in the children.
+    start: int
+    end: int
+    # Of a heading or tag.
+    title: str = ""
     level: int = 0
-
-    @property
-    def next_line(self) -> int:
-        return self.line + self.text.count("\n") + 1
+    children: Sequence["Block"] = ()
 
 
-def blocks_in(text: str, first_line: int, *, by_line: bool) -> Iterator[Block]:
-    text = dedent(_without_comments(text))
-    parser = MarkdownIt().disable(["inline", "reference", "html_block"])
-    if by_line:
-        parser.disable(["lheading", "code"])
-    lines, tokens = text.split("\n"), parser.parse(text)
-    for position, token in enumerate(tokens):
-        if not token.map or token.level != (1 if token.type == "list_item_open" else 0):
-            continue
-        line, own = first_line + token.map[0], lines[slice(*token.map)]
-        match token.type:
-            case "heading_open":
-                yield Block(Shape.HEADING, line, tokens[position + 1].content, level=int(token.tag[1]))
-            case "fence" | "code_block":
-                yield Block(Shape.CODE, line, "\n".join(own).rstrip())
-            case "list_item_open" | "paragraph_open" | "blockquote_open":
-                yield from _cut(line, own, by_line=by_line, in_item=token.type == "list_item_open")
+class Document:
+    def __init__(self, text: str, *, by_line: bool) -> None:
+        """With `by_line`, lines that have no marker can be a list too."""
+        self.lines, self.by_line = dedent(text).split("\n"), by_line
+        self.tokens = self._parse()
+        # The first line of each. They are blanked, as a viewer would hide them.
+        self.comments = list(self._remove_comments())
+        if self.comments:
+            self.tokens = self._parse()
+        self.offsets = [0, *accumulate(len(line) + 1 for line in self.lines)]
+        # A block still grows while the scan goes on.
+        blocks = [block for block in list(self._scan()) if not self._is_empty_item(block)]
+        start = level = 0
+        for position, block in enumerate(blocks):
+            if block.shape in (Shape.HEADING, Shape.TAG):
+                introduces = block.shape == Shape.TAG or block.level > level
+                self._by_neighbours(blocks[start:position], by_line=by_line and not introduces)
+                start, level = position + 1, block.level
+        self._by_neighbours(blocks[start:], by_line=by_line)
+        self.blocks = self._nest(blocks)
+
+    def text(self, blocks: Sequence[Block]) -> str:
+        """From the first to the last, as written."""
+        return dedent("\n".join(self.lines[blocks[0].start : blocks[-1].end])).strip()
+
+    def size(self, blocks: Sequence[Block]) -> int:
+        return self.offsets[blocks[-1].end] - self.offsets[blocks[0].start] if blocks else 0
+
+    def first_line(self, block: Block) -> str:
+        return self.lines[block.start].strip()
+
+    def stands_apart(self, block: Block) -> bool:
+        return not (block.start and self.lines[block.start - 1])
+
+    def _is_empty_item(self, block: Block) -> bool:
+        return block.shape == Shape.ITEM and not markers.unmarked(self.text([block]))
+
+    def _parse(self) -> dict[int, Token]:
+        """Code, tables, headings and rules, by their first line."""
+        parser = MarkdownIt().enable("table").disable(["inline", "reference", "html_block", "code"])
+        tokens, found = parser.parse("\n".join(self.lines)), {}
+        for position, token in enumerate(tokens):
+            if token.map and token.type in ("fence", "table_open", "heading_open", "hr"):
+                found[token.map[0]] = token
+                if token.type == "heading_open":
+                    token.content = tokens[position + 1].content
+        return found
+
+    def _outside_code(self) -> Iterator[int]:
+        at = 0
+        while at < len(self.lines):
+            if (token := self.tokens.get(at)) and token.map and token.type == "fence":
+                at = token.map[1]
+            else:
+                yield at
+                at += 1
+
+    def _remove_comments(self) -> Iterator[int]:
+        """Only one that starts a line: inside a sentence it may be what the sentence is about."""
+        start = None
+        for at in self._outside_code():
+            line = self.lines[at]
+            start = at if line.startswith("<!--") else start
+            if start is not None and "-->" in line:
+                self.lines[start : at + 1] = [""] * (at - start) + [line.partition("-->")[2].lstrip()]
+                yield start
+                start = None
+
+    def _tag_ends(self) -> dict[int, int]:
+        """From each line that opens a tag to the line after the one that closes it."""
+        ends: dict[int, int] = {}
+        opened: list[tuple[str, int]] = []
+        names = Counter[str]()
+        for at in self._outside_code():
+            if opening := _OPENING.match(self.lines[at]):
+                opened.append((opening[1].lower(), at))
+                names[opening[1].lower()] += 1
+            for closing in _CLOSING.finditer(self.lines[at]):
+                wanted, name = (closing[1] or closing[2]).lower(), ""
+                while names[wanted] and name != wanted:
+                    name, start = opened.pop()
+                    names[name] -= 1
+                    if name == wanted and start < at:
+                        ends[start] = at + 1
+        return ends
+
+    def _scan(self) -> Iterator[Block]:
+        tag_ends, closed_at = self._tag_ends(), set[int]()
+        last: Block | None = None
+        at = tagged_until = 0
+        while at < len(self.lines):
+            line, block = self.lines[at], self._block_at(at, in_tag=at < tagged_until)
+            if at + 1 in closed_at and _CLOSING.fullmatch(line):
+                pass
+            elif block and last and self._continues(last, block):
+                last.end = block.end
+            elif at in tag_ends:
+                yield Block(Shape.TAG, at, tag_ends[at], title=line.strip())
+                closed_at.add(tag_ends[at])
+                last, block, tagged_until = None, None, max(tagged_until, tag_ends[at])
+            elif block:
+                yield (last := block)
+            at = block.end if block else at + 1
+            if at in closed_at:
+                last = None
+
+    def _block_at(self, at: int, *, in_tag: bool) -> Block | None:
+        line, token = self.lines[at], self.tokens.get(at)
+        if not line or (token and token.type == "hr"):
+            return None
+        shape, end = _shape_of(line), at + 1
+        if token and token.map and token.type != "heading_open":
+            shape, end = (
+                shape if shape in (Shape.ITEM, Shape.STEP, Shape.QUOTE) else Shape.FIGURE,
+                token.map[1],
+            )
+            if token.type == "table_open":
+                # The parser takes any line for a row, even a closing tag.
+                end = next((row for row in range(at + 2, end) if "|" not in self.lines[row]), end)
+        elif token and token.map and self._is_heading(token, line, in_tag=in_tag):
+            return Block(Shape.HEADING, at, token.map[1], title=token.content, level=int(token.tag[1]))
+        return Block(shape, at, end)
+
+    def _is_heading(self, token: Token, line: str, *, in_tag: bool) -> bool:
+        if token.markup.startswith("#"):
+            return line.lstrip().startswith("#") and (in_tag or _indent(line) < 4)
+        # In plain text, dashes are as likely to divide two memories.
+        is_underlined = token.markup == "=" or not self.by_line
+        return is_underlined and token.content == line.strip() and not _OPENING.match(line)
+
+    def _continues(self, last: Block, block: Block) -> bool:
+        line, before = self.lines[block.start], self.lines[block.start - 1]
+        if _indent(line) > _indent(self.lines[last.start]):
+            is_text = last.shape in PROSE and block.shape == Shape.PARAGRAPH
+            return is_text or last.shape in (Shape.ITEM, Shape.STEP)
+        if last.end != block.start:
+            return False
+        if last.shape == Shape.QUOTE:
+            return block.shape == Shape.QUOTE
+        if markers.ordinal_in(line):
+            return False
+        is_wrapped = before.endswith((",", "，", "、")) or (
+            len(before) >= WRAPPED_CHARS and line[0].islower()
+        )
+        return last.shape == block.shape == Shape.PARAGRAPH and (is_wrapped or not self.by_line)
+
+    def _by_neighbours(self, blocks: list[Block], *, by_line: bool) -> None:
+        """Corrects the shapes that one line alone does not show."""
+        counted = markers.counted_words(map(self.first_line, blocks))
+        for block in blocks:
+            line = self.first_line(block)
+            if block.shape in (Shape.PARAGRAPH, Shape.ITEM) and counted:
+                ordinal = markers.ordinal_in(line)
+                block.shape = Shape.STEP if ordinal and ordinal[0] in counted else block.shape
+            if block.shape == Shape.LABEL and block.end > block.start + 1:
+                block.shape = Shape.PARAGRAPH
+        if by_line and all(block.shape in PROSE for block in blocks):
+            self._list_lines(blocks)
+        for block in blocks:
+            # The prefix marks a paragraph as a memory of its own.
+            if block.shape == Shape.PARAGRAPH and GLOBAL_PREFIX.match(self.first_line(block)):
+                block.shape = Shape.ITEM
+        for block in blocks[:-1]:
+            # A list may have its lead-in among its items.
+            if block.shape == Shape.ITEM and block.end == block.start + 1:
+                text = markers.without_bullet(self.first_line(block))
+                if markers.ends_in_colon(text) or markers.label_style(text) or _CAPITALS.fullmatch(text):
+                    block.shape = Shape.PARAGRAPH
+
+    def _list_lines(self, blocks: list[Block]) -> None:
+        """Each line of plain text is an item, unless it stands out from those below it."""
+        led = in_list = False
+        for position, block in enumerate(blocks):
+            if block.shape != Shape.PARAGRAPH or self._stands_out(block, blocks[position + 1 : position + 3]):
+                led, in_list = True, False
+            # After an empty line, it is unclear whether a lead-in still holds.
+            elif not (led and in_list and self.stands_apart(block)):
+                block.shape, in_list = Shape.ITEM, True
+
+    def _stands_out(self, block: Block, below: list[Block]) -> bool:
+        line = self.first_line(block)
+        if not below or block.end > block.start + 1:
+            return bool(below) and markers.ends_in_colon(self.lines[block.end - 1])
+        is_alone = [self.stands_apart(each) for each in (block, *below)] == [True, True, False]
+        has_symbol = [unicodedata.category(self.first_line(each)[0]) == "So" for each in (block, below[0])]
+        return is_alone or has_symbol == [True, False] or markers.ends_in_colon(line)
+
+    def _nest(self, blocks: list[Block]) -> list[Block]:
+        top: list[Block] = []
+        around: list[tuple[Block, list[Block]]] = []
+        for block in blocks:
+            # A tag that has ended takes the headings within it along.
+            ended = (
+                n
+                for n, (outer, _children) in enumerate(around)
+                if outer.shape == Shape.TAG and outer.end <= block.start
+            )
+            del around[next(ended, len(around)) :]
+            while block.shape == Shape.HEADING and around and around[-1][0].level >= block.level:
+                around.pop()
+            (around[-1][1] if around else top).append(block)
+            for outer, _children in around:
+                outer.end = max(outer.end, block.end)
+            if block.shape in (Shape.HEADING, Shape.TAG):
+                block.children = children = list[Block]()
+                around.append((block, children))
+            if len(around) > sizes.LIST_DEPTH:
+                message = _("Headings and tags are nested more than %(limit)d deep.")
+                raise Invalid(message % {"limit": sizes.LIST_DEPTH}, code="too_large")
+        for block in reversed(blocks):
+            if block.shape == Shape.TAG and self.size([block]) <= sizes.WHOLE_CHARS:
+                if all(child.shape in PROSE for child in block.children):
+                    block.shape = Shape.QUOTE
+                elif all(child.shape in (*PROSE, Shape.FIGURE) for child in block.children):
+                    block.shape = Shape.FIGURE
+        return top
 
 
-def label_in(text: str) -> str:
-    """The words of a line that is all bold, or all in brackets."""
-    found = _LABEL.fullmatch(text)
-    return (found[1] or found[2]).strip() if found else ""
+def _shape_of(line: str) -> Shape:
+    if markers.number_style(line):
+        return Shape.STEP
+    if markers.is_item(line):
+        return Shape.ITEM
+    if line.lstrip().startswith(">") or _OPENING.match(line):
+        return Shape.QUOTE
+    return Shape.LABEL if markers.label_style(line) else Shape.PARAGRAPH
 
 
-def ends_in_colon(text: str) -> bool:
-    return text.rstrip("*_").endswith((":", "："))
-
-
-def _cut(first_line: int, lines: list[str], *, by_line: bool, in_item: bool) -> Iterator[Block]:
-    """People use more kinds of bullet than Markdown knows, and fewer empty lines than it asks for."""
-    pieces: list[tuple[Shape, int, list[str]]] = []
-    for line, text in enumerate(lines, first_line):
-        bullet = _BULLET.match(text)
-        after_item = in_item or (pieces and pieces[-1][0] == Shape.ITEM)
-        introduces = label_in(text) or (after_item and ends_in_colon(text))
-        if not pieces or (text[:1].strip() and (bullet or by_line or introduces)):
-            shape = Shape.ITEM if bullet else Shape.PARAGRAPH
-            pieces.append((shape, line, [text[bullet.end() :] if bullet else text]))
-        else:
-            pieces[-1][2].append(text)
-    for shape, line, (first, *rest) in pieces:
-        if has_words(text := "\n".join([first, dedent("\n".join(rest))]).strip()):
-            yield Block(shape, line, text)
-
-
-def _without_comments(text: str) -> str:
-    """Line numbers stay as they are."""
-    return _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

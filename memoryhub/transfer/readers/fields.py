@@ -48,6 +48,8 @@ def memory_from(item: Any, label: str) -> MemoryRecord:
             record.text, record.kind = record.text[prefix.end() :], Kind.GLOBAL
         elif record.workspace is not None:
             record.kind = Kind.PROJECT
+    is_placed = record.workspace is not None if record.kind == Kind.PROJECT else record.kind != Kind.GENERAL
+    record.scoped = is_placed or (record.kind == Kind.GENERAL and "kind" in item)
     if record.amendment:
         parse(Snapshot, {"text": ""} | record.amendment)
     return record

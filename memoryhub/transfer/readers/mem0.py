@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from memories.models import State
-from memoryhub.transfer.readers.values import key_from, text_in, time_in, words_in
+from memoryhub.transfer.readers.values import expiry_in, key_from, text_in, time_in, words_in
 from memoryhub.transfer.records import Bundle, Items, MemoryRecord
 
 DEFAULT_PAGE = 20
@@ -38,9 +38,10 @@ def read(items: Items[Any]) -> Bundle:
             label=memory_id or f"results[{position}]",
             key=memory_id and key_from("mem0", memory_id, created_at),
             text=text,
+            scoped=False,
             tags=[tag for value in tags for tag in words_in(value)],
             state=State.PENDING if several_users else State.ACTIVE,
-            expires_at=time_in(item.get("expiration_date")),
+            expires_at=expiry_in(item.get("expiration_date")),
             created_at=created_at,
             updated_at=time_in(item.get("updated_at")),
         )

@@ -2,202 +2,160 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import zip_longest
-from pathlib import PurePath
+from dataclasses import dataclass
+from textwrap import dedent
 
 from django.utils.translation import gettext as _
 
-from memories import limits
 from memories.errors import Invalid
-from memories.masking import mask, masked_start
 from memories.models import Kind, State
 from memories.text import has_words
 from memories.validation import GLOBAL_PREFIX
 from memoryhub.transfer import sizes
-from memoryhub.transfer.readers.blocks import Block, Shape, blocks_in, ends_in_colon, label_in
+from memoryhub.transfer.readers import markers
+from memoryhub.transfer.readers.blocks import Document, Shape
+from memoryhub.transfer.readers.passages import Blocks, Context, Cutter, Passage
 from memoryhub.transfer.readers.values import as_typed, time_in, words_in
-from memoryhub.transfer.records import Bundle, MemoryRecord
+from memoryhub.transfer.records import Bundle, MemoryRecord, NoteRecord
 
-# A longer heading or lead-in is a memory of its own, and only a part of it is repeated.
-CONTEXT_CHARS = 200
+CLAUDE_TYPES = ("user", "feedback", "project", "reference")
+# In the front matter of Claude Code's and mem0's memories: what a record has a place for, and the rest.
+USED_FIELDS = ("id", "type", "name", "description", "created_at", "categories", "metadata")
+BOOKKEEPING = ("node_type", "originSessionId", "modified", "updated_at", "confidence")
 
 _FRONT_MATTER = re.compile(
-    r"^---[ \t]*\n(\w[\w-]*+:.*\n(?:(?:\w[\w-]*+:|[ \t]|- ).*\n){0,100})---[ \t]*$", re.MULTILINE
+    r"^---\n((?:#.*\n|\n){0,9}\w[\w-]*+:.*\n(?:(?:\w[\w-]*+:|[ \t#]|- ).*\n|\n){0,100})---$", re.MULTILINE
 )
 _FIELD = re.compile(r"^[ \t]*+(\w++):(.*)", re.MULTILINE)
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])(?=.)")
-_POINTS_AHEAD = re.compile(r"\b(?:following|these|below)\b|以下|下列|如下|下面|这些|這些", re.IGNORECASE)
-_INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\)")
+_INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\).*")
 
 
-@dataclass(frozen=True)
-class Style:
-    """What the file's name and place say about it."""
-
-    # Plain text has a memory on each line, where Markdown has one in each paragraph.
-    by_line: bool = False
-    kind: Kind = Kind.GENERAL
-    # The project's folder, or else its name.
-    folder: str = ""
-    project: str = ""
-    # Claude Code's MEMORY.md lists the files beside it.
-    is_index: bool = False
-    file_name: str = ""
-
-
-def read(text: str, style: Style) -> Bundle:
+def read(text: str, *, file_name: str, by_line: bool) -> Bundle:
+    """With `by_line`, as for plain text, lines that have no marker can be a list too."""
     lines = as_typed(text).split("\n")
     if len(lines) > sizes.LIST_LINES:
         message = _("The file has more than %(limit)d lines.")
         raise Invalid(message % {"limit": sizes.LIST_LINES}, code="too_large")
-    notes = _Notes(style)
-    for line, fields, body in _sections("\n".join(map(str.rstrip, lines))):
-        # Claude Code and mem0's plugin put front matter before each memory.
-        if "type" in fields or "id" in fields:
-            notes.add_described(line, fields, body)
-        else:
-            notes.add_document(line, body)
-    notes.bundle.memories = notes.memories
-    if not (notes.memories or notes.bundle.skipped):
-        notes.bundle.warn(_("The file holds no list item or paragraph."))
-    return notes.bundle
-
-
-def _sections(text: str) -> Iterator[tuple[int, dict[str, str], str]]:
-    """The first line, the front matter and the body of each."""
-    line, start, fields = 1, 0, dict[str, str]()
-    for block in _FRONT_MATTER.finditer(text):
-        found = {name: value.strip(" \t\"'") for name, value in _FIELD.findall(block[1])}
-        # Further down, only a memory's own front matter can be told from a paragraph between two rules.
-        if block.start() == 0 or "id" in found:
-            yield line, fields, text[start : block.start()]
-            line, start, fields = line + text.count("\n", start, block.end()), block.end(), found
-    yield line, fields, text[start:]
-
-
-@dataclass
-class _Heading:
-    block: Block
-    # What the memories below it repeat.
-    words: str
-    # Unless one of them holds it whole, it becomes a memory itself.
-    kept: bool = False
-
-
-@dataclass
-class _Notes:
-    """“Never” above a list turns its items around, so each text repeats its headings and its lead-in."""
-
-    style: Style
-    bundle: Bundle = field(default_factory=Bundle)
-    memories: list[MemoryRecord] = field(default_factory=list)
-    headings: list[_Heading] = field(default_factory=list)
-    lead_in: str = ""
-    # The memory that a block of code would illustrate.
-    last: MemoryRecord | None = None
-
-    def add_described(self, line: int, fields: dict[str, str], body: str) -> None:
-        record = self._add(line, body.strip() or fields.get("description", ""))
-        record.title, record.created_at = fields.get("name", ""), time_in(fields.get("created_at"))
-        record.tags = words_in(fields.get("categories", "").strip("[]").replace('"', ""))
-        if fields.get("type") == "user":
-            record.kind, record.workspace = Kind.PERSONA, None
-
-    def add_document(self, first_line: int, text: str) -> None:
-        blocks = list(blocks_in(text, first_line, by_line=self.style.by_line))
-        introduced = False
-        for block, following in zip_longest(blocks, blocks[1:]):
-            if block.shape == Shape.HEADING:
-                self._open_heading(block)
-            elif self._introduces(block, following):
-                self._lead_in_with(block, self.lead_in if introduced else "")
-                introduced = True
-                continue
-            else:
-                self._add_block(block)
-            introduced = False
-            if not _continues(block, following):
-                self.lead_in = ""
-        self._close_headings(level=1)
-
-    def _open_heading(self, block: Block) -> None:
-        self._close_headings(block.level)
-        self.last, name = None, self.style.file_name.casefold()
-        if has_words(block.text) and block.text.casefold() not in (name, PurePath(name).stem):
-            is_long = len(block.text) > CONTEXT_CHARS
-            if is_long:
-                self._add(block.line, block.text)
-            words = masked_start(" ".join(block.text.split()), CONTEXT_CHARS).rstrip(":：")
-            self.headings.append(_Heading(block, words, kept=is_long))
-
-    def _close_headings(self, level: int) -> None:
-        self.lead_in = ""
-        while self.headings and self.headings[-1].block.level >= level:
-            if not (heading := self.headings.pop()).kept:
-                self._add(heading.block.line, heading.block.text)
-
-    def _introduces(self, block: Block, following: Block | None) -> bool:
-        if block.shape != Shape.PARAGRAPH or not following or following.shape in (Shape.HEADING, Shape.CODE):
-            return False
-        if ends_in_colon(block.text):
-            return True
-        if following.shape != Shape.ITEM:
-            return self.style.by_line and bool(label_in(block.text))
-        # In plain text, a line without a full stop is as likely to be a memory.
-        is_phrase = not self.style.by_line and "\n" not in block.text and block.text[-1].isalnum()
-        return bool(is_phrase or label_in(block.text) or _POINTS_AHEAD.search(_last_sentence(block.text)))
-
-    def _lead_in_with(self, block: Block, outer: str) -> None:
-        words = outer + " ".join((label_in(block.text) or block.text).split())
-        if len(words) > CONTEXT_CHARS:
-            self.lead_in = outer
-            self._add(block.line, block.text)
-            words = _last_sentence(mask(words).text)[-CONTEXT_CHARS:]
-        self.lead_in = f"{words} " if ends_in_colon(words) else f"{words.rstrip('.。')}: "
-
-    def _add_block(self, block: Block) -> None:
-        if block.shape == Shape.CODE and self.last and len(self.last.text) <= limits.MEMORY_CHARS:
-            self.last.text += f"\n{block.text}"
-        elif self.style.is_index and _INDEX_ENTRY.match(block.text):
-            self._keep_headings()
-            self.bundle.skip(_label(block.line), _("It only points to another file."))
-        else:
-            self.last = self._add(block.line, block.text)
-
-    def _add(self, line: int, text: str) -> MemoryRecord:
-        prefix = GLOBAL_PREFIX.match(text)
-        kind = Kind.GLOBAL if prefix else self.style.kind
-        workspace = self.bundle.workspace_at(self.style.folder) or self.style.project
-        path = " > ".join(heading.words for heading in self.headings)
-        context = (f"{path}: " if path else "") + self.lead_in
-        text = text[prefix.end() :] if prefix else text
-        record = MemoryRecord(
-            label=_label(line),
-            # A fence or a table is one only at the start of a line.
-            text=f"{context.rstrip()}\n{text}" if text.startswith(("```", "|")) else context + text,
-            kind=kind,
-            state=State.PENDING,
-            workspace=workspace if kind == Kind.PROJECT else None,
+    memories: list[MemoryRecord] = []
+    bundle, chars = Bundle(memories=memories), 0
+    for section in _sections("\n".join(map(str.rstrip, lines))):
+        records = (
+            _described(section, bundle) if section.is_memory else _cut(section, bundle, file_name, by_line)
         )
-        self._keep_headings()
-        self.memories.append(record)
-        return record
-
-    def _keep_headings(self) -> None:
-        for heading in self.headings:
-            heading.kept = True
-
-
-def _continues(block: Block, following: Block | None) -> bool:
-    """Whether a lead-in that covers this block covers the next too."""
-    if following is None or following.shape != Shape.PARAGRAPH:
-        return True
-    return block.shape == Shape.PARAGRAPH and following.line == block.next_line
+        for record in records:
+            memories.append(record)
+            if (chars := chars + len(record.text)) > sizes.LIST_CHARS:
+                message = _("With the text that each repeats, the memories exceed %(limit)d characters.")
+                raise Invalid(message % {"limit": sizes.LIST_CHARS}, code="too_large")
+    if not (memories or bundle.skipped):
+        bundle.warn(_("The file holds no list item or paragraph."))
+    return bundle
 
 
-def _last_sentence(text: str) -> str:
-    return _SENTENCE_BREAK.split(text)[-1]
+@dataclass
+class _Section:
+    line: int = 1
+    front_matter: str = ""
+    body: str = ""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {name: value.strip(" \t\"'") for name, value in _FIELD.findall(self.front_matter)}
+
+    @property
+    def is_memory(self) -> bool:
+        """Claude Code and mem0's plugin put front matter before each memory."""
+        fields = self.fields
+        return "id" in fields or fields.get("type") in CLAUDE_TYPES or fields.keys() >= {"name", "type"}
+
+
+def _sections(text: str) -> Iterator[_Section]:
+    section, start = _Section(), 0
+    for block in _FRONT_MATTER.finditer(text):
+        following = _Section(section.line + text.count("\n", start, block.end()), block[1])
+        is_first = start == 0 and not text[: block.start()].strip()
+        # Further down, only a memory's own front matter can be told from a paragraph between two rules.
+        if "id" in following.fields and (is_first or "\n\n" not in block[1]):
+            section.body = text[start : block.start()]
+            yield section
+        elif not is_first:
+            continue
+        section, start = following, block.end()
+    section.body = text[start:]
+    yield section
+
+
+def _described(section: _Section, bundle: Bundle) -> Iterator[MemoryRecord]:
+    fields, body = section.fields, section.body.strip()
+    if left_out := [name for name in fields if name in BOOKKEEPING]:
+        bundle.skip(", ".join(left_out), _("This front matter is another program's bookkeeping."))
+    # Any other field may say when the memory holds.
+    conditions = _FIELD.sub(
+        lambda field: "" if field[1] in (*USED_FIELDS, *BOOKKEEPING) else field[0], section.front_matter
+    )
+    description = fields.get("description", "")
+    text = body or description
+    prefix = GLOBAL_PREFIX.match(text)
+    text = text[prefix.end() :] if prefix else text
+    kind = Kind.PERSONA if fields.get("type") == "user" else Kind.GLOBAL if prefix else Kind.GENERAL
+    yield NoteRecord(
+        label=_label(section.line),
+        text=Context(dedent(conditions).strip()).before(text),
+        title=fields.get("name", ""),
+        tags=words_in(fields.get("categories", "").strip("[]").replace('"', "")),
+        cues=[description] if body and has_words(description) else [],
+        kind=kind,
+        scoped=kind != Kind.GENERAL,
+        state=State.PENDING,
+        created_at=time_in(fields.get("created_at")),
+        blocks=(text,),
+    )
+
+
+def _cut(section: _Section, bundle: Bundle, file_name: str, by_line: bool) -> Iterator[MemoryRecord]:
+    document, front_matter = Document(section.body, by_line=by_line), section.front_matter.strip()
+    for start in document.comments:
+        bundle.skip(_label(section.line + start), _("It is a comment."))
+    for block in document.blocks:
+        if block.shape == Shape.HEADING and block.title.casefold() == file_name.casefold():
+            block.title = ""
+            bundle.skip(_label(section.line + block.start), _("It only repeats the file's name."))
+    is_empty = True
+    for passage in Cutter(document).passages(document.blocks, Context(front_matter)):
+        if not has_words(passage.text):
+            continue
+        label, is_empty = _label(section.line + passage.blocks[0].start), False
+        # Claude Code's MEMORY.md lists the files beside it.
+        if file_name == "MEMORY.md" and _points_elsewhere(passage, document):
+            bundle.skip(label, _("It only points to another file."))
+            continue
+        if passage.is_part:
+            bundle.warn(_("A text too long for one memory was cut into parts. Check that each stands alone."))
+        yield NoteRecord(
+            label=label,
+            text=passage.text,
+            kind=Kind.GLOBAL if passage.is_global else Kind.GENERAL,
+            scoped=passage.is_global,
+            state=State.PENDING,
+            headings=passage.context.path,
+            blocks=tuple(_texts([*passage.blocks, *passage.lead_in], document)),
+        )
+    if is_empty and front_matter:
+        yield NoteRecord(label=_label(1), text=front_matter, scoped=False, state=State.PENDING)
+
+
+def _points_elsewhere(passage: Passage, document: Document) -> bool:
+    lines = (markers.without_bullet(line) for line in document.text(passage.blocks).split("\n") if line)
+    return not passage.lead_in and all(map(_INDEX_ENTRY.fullmatch, lines))
+
+
+def _texts(blocks: Blocks, document: Document) -> Iterator[str]:
+    for block in blocks:
+        if block.title:
+            yield block.title
+            yield from _texts(block.children, document)
+        else:
+            yield markers.unmarked(document.text([block]))
 
 
 def _label(line: int) -> str:

@@ -128,11 +128,13 @@ def _value(column: str, cell: str) -> object:
     return _time(column, cell) if column in ("expires_at", "created_at", "updated_at") else cell
 
 
-def _time(column: str, cell: str) -> datetime:
+def _time(column: str, cell: str) -> str:
+    """In ISO 8601. A date stays a date, since an expiry lasts through it."""
     if found := _YEAR_FIRST.fullmatch(cell):
         year, month, day, hour, rest = found.groups("")
         with suppress(ValueError):
-            return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest}")
+            moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest}")
+            return (moment if hour else moment.date()).isoformat()
     raise Invalid(
         _("Write the date with the year first, as in 2027-01-31 or 2027-01-31 14:30."), field=column
     )

@@ -11,7 +11,15 @@ from memories.validation import GLOBAL_PREFIX
 from memoryhub.dsh.old_plugins import THIRDPARTY
 from memoryhub.transfer.readers.database import Database
 from memoryhub.transfer.readers.plugin_settings import add_settings
-from memoryhub.transfer.readers.values import key_from, list_in, load_json, text_in, time_in, words_in
+from memoryhub.transfer.readers.values import (
+    expiry_in,
+    key_from,
+    list_in,
+    load_json,
+    text_in,
+    time_in,
+    words_in,
+)
 from memoryhub.transfer.records import Bundle, MemoryRecord
 
 STATES = {"pending": State.PENDING, "rejected": State.REJECTED, "archived": State.DISABLED}
@@ -92,7 +100,7 @@ def _memory(bundle: Bundle, entry: dict[str, Any], label: str) -> MemoryRecord:
         conversation=bundle.conversation_of(session, started_at=created_at)
         if kind == Kind.EPHEMERAL and session
         else None,
-        expires_at=time_in(entry.get("expiresAt")),
+        expires_at=expiry_in(entry.get("expiresAt")),
         created_at=created_at,
         updated_at=time_in(entry.get("updatedAt")),
     )

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from memories import limits
 from memories.errors import Invalid
 from memories.text import digest, storable
-from memoryhub.transfer.records import Items, Streamed, Time
+from memoryhub.transfer.records import Items, Streamed, Time, through_the_day
 
 Record = TypeVar("Record")
 
@@ -70,6 +70,10 @@ def list_in(document: dict[str, Any], name: str) -> Items[Any]:
     if not isinstance(items, list | Streamed):
         raise Invalid(_("This must be a list."), code="damaged", field=name)
     return items
+
+
+def expiry_in(value: object) -> datetime | None:
+    return time_in(through_the_day(value))
 
 
 def time_in(value: object) -> datetime | None:
