@@ -4,21 +4,24 @@ from typing import Any
 
 from memories import actions, conversations
 from memories.actors import Actor
+from memories.checkouts import repository_around
 from memories.commands import ProfileCommand
 from memories.models import Kind, Priority
 from memories.places import Place
 from memories.reports import describe_save
-from memories.validation import expiry_after
+from memories.validation import GLOBAL_PREFIX, expiry_after
 
 
 class Command(ProfileCommand):
-    help = "Save a memory."
+    help = "Save a memory. Inside a repository, it is for that project."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("text")
         kinds = [kind for kind in Kind.values if kind != Kind.EPHEMERAL]
-        parser.add_argument("--kind", choices=kinds, help="default: project with --cwd, otherwise general")
+        parser.add_argument(
+            "--kind", choices=kinds, help="default: project in a repository or with --cwd, otherwise general"
+        )
         parser.add_argument("--cwd", type=Path, metavar="FOLDER", help="the project; default: this folder")
         parser.add_argument("--title", default="")
         parser.add_argument("--tag", action="append", default=[], help="may be repeated")
@@ -27,14 +30,15 @@ class Command(ProfileCommand):
         parser.add_argument("--ttl-days", type=float, metavar="DAYS", help="let it expire")
 
     def act(self, by: Actor, **options: Any) -> None:
-        workspace = None
-        if options["cwd"] or options["kind"] == Kind.PROJECT:
+        workspace, kind = None, Kind.GLOBAL if GLOBAL_PREFIX.match(options["text"]) else options["kind"]
+        by_folder = not (kind or options["cwd"]) and repository_around(Path.cwd())
+        if by_folder or options["cwd"] or kind == Kind.PROJECT:
             place = Place(cwd=str(Path(options["cwd"] or ".").resolve()))
             workspace = conversations.enter(conversations.find(place, by=by)).workspace
         saved = actions.remember(
             options["text"],
             by=by,
-            kind=options["kind"],
+            kind=kind,
             workspace=workspace,
             title=options["title"],
             tags=options["tag"],
@@ -43,3 +47,5 @@ class Command(ProfileCommand):
             expires_at=expiry_after(options["ttl_days"]),
         )
         self.stdout.write(describe_save(saved))
+        if by_folder:
+            self.stdout.write("To save a memory for every project, add --kind general.")
