@@ -43,6 +43,7 @@ class Encoder:
         import onnxruntime
 
         self.identity = model.identity
+        self._model, self._stamp = model, model.stamp()
         self._first_token_only = model.first_token_only
         read = _tokenizer_json if model.tokenizer.suffix == ".json" else _sentencepiece
         self._tokenize = read(model.tokenizer)
@@ -58,6 +59,11 @@ class Encoder:
         self._cores, self._runners = threading.Semaphore(cores), ThreadPoolExecutor(cores, "model")
         self._inputs = [argument.name for argument in self._session.get_inputs()]
         self.width = len(self.encode(["hello"])[0].vector)
+
+    @property
+    def outdated(self) -> bool:
+        """The weights are mapped from their file, so a change to it changes every answer."""
+        return self._model.stamp() != self._stamp
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         return [self._encoding(self._run(self._given(text))) for text in texts]

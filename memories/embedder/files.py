@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from memories.embedder import checksums
+
 
 class ModelError(Exception):
     """Its message names the cause, for the person who runs the hub."""
@@ -47,6 +49,9 @@ class Model:
     tokenizer: Path
     first_token_only: bool = False
 
+    def stamp(self) -> checksums.Stamp:
+        return checksums.stamp([self.graph, self.graph.with_suffix(".weights"), self.tokenizer])
+
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
@@ -69,7 +74,13 @@ def downloaded_bytes(cache: Path) -> int:
 
 
 def must_download(cache: Path) -> bool:
-    return not (cache / _identity(WEIGHTS.sha256)).is_dir()
+    return not checksums.is_whole(cache / _identity(WEIGHTS.sha256))
+
+
+def damaged(cache: Path) -> list[str]:
+    """The identities of the prepared models whose files have changed or gone."""
+    folders = cache.glob("[0-9a-f]" * len(_identity(WEIGHTS.sha256)))
+    return [folder.name for folder in folders if not checksums.is_whole(folder)]
 
 
 def _find(folder: Path, names: tuple[str, ...]) -> Path:
@@ -81,7 +92,7 @@ def _find(folder: Path, names: tuple[str, ...]) -> Path:
 
 def _prepare(target: Path, source: Path | None = None) -> None:
     """Uses a process of its own, which gives back all the memory that converting takes."""
-    if target.is_dir():
+    if checksums.is_whole(target):
         return
     child = subprocess.run(
         [sys.executable, "-P", "-X", "utf8", "-m", "memories.embedder.preparing"],

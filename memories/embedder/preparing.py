@@ -14,7 +14,7 @@ import psutil
 from filelock import FileLock
 from huggingface_hub import constants, get_session, hf_hub_url
 
-from memories.embedder import files
+from memories.embedder import checksums, files
 from memories.embedder.converting import convert
 
 
@@ -54,7 +54,7 @@ def prepare(target: Path, source: Path | None) -> None:
     cache.mkdir(parents=True, exist_ok=True)
     # Hubs on other data folders, and a team's several web processes, share the cache.
     with FileLock(cache / f"{target.name}.lock"):
-        if target.is_dir():
+        if checksums.is_whole(target):
             return
         folder = source or files.download_folder(cache)
         if not source:
@@ -66,6 +66,9 @@ def prepare(target: Path, source: Path | None) -> None:
         for name in files.TOKENIZERS:
             if (folder / name).is_file():
                 shutil.copyfile(folder / name, draft / name)
+        checksums.record(draft)
+        if target.exists():
+            shutil.rmtree(target)
         draft.rename(target)
         if not source:
             shutil.rmtree(folder)

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import logging
 import platform
 import threading
 import time
@@ -9,10 +10,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from django.conf import settings
+from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
 
 from memories.embedder import files
-from memories.models import Profile
+from memories.models import Embedding, Profile
 
 if TYPE_CHECKING:
     from memories.ranking.vectors import Encodes
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 MEGABYTE = 1_000_000
 # Enough to load the model and 10,000 memories.
 HEAD_START_SECONDS = 2.5
+WATCH_SECONDS = 1
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -75,10 +80,9 @@ def start() -> None:
     deadline = time.monotonic() + HEAD_START_SECONDS
     index_upkeep.warm_up()
     if not is_off():
-        loading = threading.Thread(target=index_upkeep.load_model, name="embedding-model", daemon=True)
-        loading.start()
-        while loading.is_alive() and not (runtime.error or announcement()) and time.monotonic() < deadline:
-            loading.join(0.05)
+        threading.Thread(target=_keep_model, name="embedding-model", daemon=True).start()
+        while not (runtime.encoder or runtime.error or announcement()) and time.monotonic() < deadline:
+            time.sleep(0.05)
     loaded = threading.Event()
     threading.Thread(target=index_upkeep.run_forever, args=[loaded], name="indexing", daemon=True).start()
     loaded.wait(deadline - time.monotonic())
@@ -87,6 +91,47 @@ def start() -> None:
     gc.freeze()
     # A turn makes a few thousand objects and frees them itself.
     gc.set_threshold(10_000)
+
+
+def _keep_model() -> None:
+    """Loads the model, and checks and loads it again whenever its files change."""
+    from memories.finding import index_upkeep
+
+    while True:
+        _forget_doubtful_vectors()
+        index_upkeep.load_model()
+        while _is_ready():
+            time.sleep(WATCH_SECONDS)
+        runtime.encoder = None
+
+
+def _is_ready() -> bool:
+    if (encoder := runtime.encoder) is None:
+        return False
+    # Only now, since it brings numpy along.
+    from memories.embedder.encoder import Encoder
+
+    return not (isinstance(encoder, Encoder) and encoder.outdated)
+
+
+def _forget_doubtful_vectors() -> None:
+    """Nothing says which of them a damaged model has made."""
+    from memories.finding import indexing
+
+    if not (damaged := files.damaged(settings.MODEL_CACHE_DIR)):
+        return
+    logger.warning("Damaged in %s: the model %s.", settings.MODEL_CACHE_DIR, ", ".join(damaged))
+    try:
+        Embedding.objects.filter(model__in=damaged).delete()
+    except DatabaseError as error:
+        logger.warning("Its vectors could not be deleted: %s", error)
+    finally:
+        connection.close()
+    for held in indexing.loaded().values():
+        with held.lock:
+            if held.model in damaged:
+                # It takes the repaired model for another, and reads its vectors anew.
+                held.model = ""
 
 
 def _share_one_heap() -> None:
@@ -99,7 +144,7 @@ def _share_one_heap() -> None:
 def status(profile: Profile) -> Status:
     if is_off():
         return Status("off", 0, _("The embedding model is turned off. Recall uses keywords."))
-    if runtime.encoder:
+    if _is_ready():
         from memories.finding import index_upkeep
 
         waiting = index_upkeep.count_unembedded(profile)

@@ -1,6 +1,9 @@
 """Getting the embedding model, and doing without it."""
 
 import hashlib
+import os
+import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -8,13 +11,36 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from memories.embedder import files, preparing
+from memories.embedder import checksums, files, preparing
 from memories.embedder.encoder import Encoder
 from memories.finding import embedding, index_upkeep
 from memories.finding.embedding import runtime
+from tests.support.hub import wait_for
+from tests.upgrade.releases import tables
 
 BODY = bytes(range(256)) * 4000
 WANTED = files.RemoteFile("weights", len(BODY), hashlib.sha256(BODY).hexdigest())
+SMALL_MODEL = ("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", "config.json", "tokenizer.json")
+
+
+def downloaded(repository, *names):
+    for name in names:
+        last = hf_hub_download(repository, name)
+    return Path(last).parent
+
+
+def zero_the_tail(path):
+    with path.open("r+b") as file:
+        file.seek(-100_000, os.SEEK_END)
+        file.write(bytes(100_000))
+
+
+def flip_a_bit_unseen(path):
+    """As a failing disk would, with the same size and date."""
+    facts, content = path.stat(), bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -94,15 +120,8 @@ def test_the_default_model_puts_translations_together(encoder):
 
 
 def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(tmp_path):
-    def folder(repository, *names):
-        for name in names:
-            last = hf_hub_download(repository, name)
-        return Path(last).parent
-
-    published = folder("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", "tokenizer.json")
-    source = folder(
-        "sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", "config.json", "tokenizer.json"
-    )
+    published = downloaded("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", "tokenizer.json")
+    source = downloaded(*SMALL_MODEL)
     ours, theirs = (Encoder(files.model_in(each, tmp_path / "缓存 folder")) for each in (source, published))
     texts = ["Deploy with make ship", "Staging is on port 6543", "The trains were late again. " * 40]
     assert ours.identity != theirs.identity
@@ -117,3 +136,57 @@ def test_texts_read_side_by_side_mean_what_they_mean_alone(encoder):
         encoder.encode([t])[0].vector.tolist() for t in texts
     ]
     assert encoder.begin([])() == []
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("model.weights", zero_the_tail),
+        ("model.onnx", flip_a_bit_unseen),
+        ("sentencepiece.bpe.model", Path.unlink),
+        ("model.weights", lambda path: [file.unlink() for file in path.parent.iterdir()]),
+    ],
+)
+def test_a_damaged_standard_model_is_downloaded_again(
+    encoder, mirror, tmp_path, settings, monkeypatch, name, damage, recorded
+):
+    whole, broken = (tmp_path / cache / encoder.identity for cache in ("whole", "broken"))
+    shutil.copytree(settings.MODEL_CACHE_DIR / encoder.identity, whole)
+    (whole / checksums.RECORD).unlink(missing_ok=True)
+    if recorded:
+        checksums.record(whole)
+    assert not files.must_download(whole.parent)
+    shutil.move(whole.parent, broken.parent)
+    damage(broken / name)
+    mirror.status = 404
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    assert files.must_download(broken.parent)
+    with pytest.raises(files.ModelError, match="answered 404"):
+        files.default_model(broken.parent)
+    shutil.rmtree(broken)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
+def test_a_hub_repairs_its_model_and_the_vectors_made_with_it(make_hub, tmp_path):
+    hub = make_hub(env={"MEMORYHUB_EMBEDDINGS": downloaded(*SMALL_MODEL), "XDG_CACHE_HOME": tmp_path}).start()
+
+    def ready():
+        status = hub.call("GET", "/status")
+        return status["semantic"] == "ready" and not status["unindexed"]
+
+    hub.call("POST", "/memories", text="Deploy with make ship")
+    wait_for(ready)
+    (weights,) = tmp_path.glob("memoryhub/models/*/model.weights")
+    good, vectors = files.sha256(weights), tables(hub)["memories_embedding"]
+
+    hub.stop()
+    flip_a_bit_unseen(weights)
+    hub.python("Embedding.objects.update(vector=bytes(len(Embedding.objects.get().vector)))")
+    hub.start()
+    wait_for(ready)
+    assert (files.sha256(weights), tables(hub)["memories_embedding"]) == (good, vectors)
+
+    zero_the_tail(weights)
+    wait_for(ready)
+    assert (files.sha256(weights), tables(hub)["memories_embedding"]) == (good, vectors)
