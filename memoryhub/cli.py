@@ -74,7 +74,7 @@ def _run(arguments: list[str]) -> None:
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
-    from memoryhub import database
+    from memoryhub import database, leftovers
 
     if name not in get_commands():
         guess = "".join(
@@ -87,6 +87,7 @@ def _run_command(name: str, arguments: list[str]) -> None:
     except CommandError as error:
         problem = str(error).removeprefix("Error: ")
         raise CommandError(f"{problem}. See `memoryhub {name} --help`.", returncode=2) from error
+    leftovers.clear()
     if getattr(command, "uses_database", name not in CODE_ONLY):
         database.prepare()
     if options.get("interactive") and not sys.stdin.isatty():

@@ -13,8 +13,9 @@ from django.db import connection
 from memories import profiles
 from memories.errors import Refusal
 from memories.injecting import section_store
-from memoryhub import database
+from memoryhub import database, leftovers
 from memoryhub.backups import carrying, store
+from memoryhub.leftovers import with_companions
 from memoryhub.sqlite.base import file_identity
 
 
@@ -45,11 +46,10 @@ def verify(file: Path) -> None:
 
 def restore(file: Path) -> Restored:
     """The caller has verified the file and holds the home."""
-    present = store.database_file()
-    staged = present.with_name("restoring.sqlite3")
-    with database.exclusively():
+    present, staged = store.database_file(), leftovers.RESTORE.path
+    with database.exclusively(), leftovers.RESTORE.lock():
         try:
-            _remove(staged)
+            leftovers.RESTORE.remove()
             store.copy(file, staged)
             source, later = _last_readable(present, file)
             with _connected_to(staged):
@@ -60,7 +60,7 @@ def restore(file: Path) -> Restored:
         except sqlite3.Error as error:
             raise Refusal(f"Restoring failed, and nothing was changed: {error}.") from error
         finally:
-            _remove(staged)
+            leftovers.RESTORE.remove()
         database.used_marker().touch()
     section_store.clear_bridge_cache()
     return Restored(saved, source, erased)
@@ -87,11 +87,12 @@ def _replace(present: Path, staged: Path) -> Path | None:
             target.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return saved
     wreck = store.new_path("damaged")
-    for old, new in zip(_with_companions(present), _with_companions(wreck), strict=True):
+    for old, new in zip(with_companions(present), with_companions(wreck), strict=True):
         if old.exists() and old.stat().st_size:
             shutil.copy(old, new)
     # A log left beside the new file would be replayed into it.
-    _remove(present)
+    for file in with_companions(present):
+        file.unlink(missing_ok=True)
     staged.replace(present)
     return wreck if wreck.exists() else None
 
@@ -111,12 +112,3 @@ def _connected_to(path: Path) -> Iterator[None]:
     finally:
         connection.close()
         connection.settings_dict["NAME"] = usual
-
-
-def _with_companions(path: Path) -> list[Path]:
-    return [path.with_name(path.name + suffix) for suffix in ("", "-wal", "-shm")]
-
-
-def _remove(path: Path) -> None:
-    for file in _with_companions(path):
-        file.unlink(missing_ok=True)

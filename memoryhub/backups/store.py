@@ -10,10 +10,11 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
-from filelock import FileLock
 
 from memories.errors import Refusal
+from memoryhub import leftovers
 from memoryhub.backups import keys
+from memoryhub.home import write_private
 
 STAMP = "%Y%m%d-%H%M%S-%f"
 
@@ -29,7 +30,7 @@ class Reason(StrEnum):
 KEPT = {Reason.DAILY: 7, Reason.MIGRATION: 3}
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Backup:
     at: datetime
     reason: Reason
@@ -55,7 +56,7 @@ def new_path(reason: str) -> Path:
 
 
 def existing() -> list[Backup]:
-    """Oldest first."""
+    """In the order in which they were made, whatever the clock said then."""
     found = []
     for reason in Reason:
         for path in folder().glob(f"{reason}-*.sqlite3"):
@@ -65,18 +66,19 @@ def existing() -> list[Backup]:
                 # Someone's renamed copy, which is theirs to keep.
                 continue
             found.append(Backup(at, reason, path))
-    return sorted(found)
+    # Those that are not listed came first, and among them a date in the future cannot be believed.
+    places = {name: place for place, name in enumerate(_listed())}
+    now = datetime.now(UTC)
+    return sorted(found, key=lambda backup: (places.get(backup.path.name, -1), backup.at <= now, backup.at))
 
 
 def latest() -> Backup | None:
-    return max(existing(), default=None)
+    return next(reversed(existing()), None)
 
 
 def make(reason: Reason) -> Path:
-    source = database_file()
-    # The draft has one name, so that a killed backup leaves nothing to pile up.
-    draft = folder() / "unfinished"
-    with FileLock(settings.HOME / "backup.lock"):
+    source, draft = database_file(), leftovers.BACKUP.path
+    with leftovers.BACKUP.lock():
         try:
             path = new_path(reason)
             copy(source, draft)
@@ -86,17 +88,15 @@ def make(reason: Reason) -> Path:
             if not has_tables(draft):
                 # Deleted under a running hub, and created again by the next connection.
                 raise sqlite3.DatabaseError("the database is empty")
+            write_private(_order_file(), "\n".join([*(each.path.name for each in existing()), path.name]))
             draft.replace(path)
         except (OSError, sqlite3.Error) as error:
             raise Refusal(f"The {reason} backup to {folder()} failed: {error}.") from error
         finally:
-            if draft.exists():
-                draft.unlink()
+            leftovers.BACKUP.remove()
         if reason in KEPT:
-            # The new one is spared even if the clock has gone back.
-            older = [backup.path for backup in existing() if backup.reason == reason and backup.path != path]
-            for old in older[: 1 - KEPT[reason]]:
-                old.unlink()
+            for old in [backup for backup in existing() if backup.reason == reason][: -KEPT[reason]]:
+                old.path.unlink()
     return path
 
 
@@ -141,3 +141,13 @@ def read(path: Path) -> sqlite3.Connection:
 def has_tables(path: Path) -> bool:
     with closing(read(path)) as database:
         return database.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
+
+
+def _order_file() -> Path:
+    return folder().with_name("backup-order")
+
+
+def _listed() -> list[str]:
+    return (
+        _order_file().read_text(encoding="utf-8", errors="replace").split() if _order_file().exists() else []
+    )
