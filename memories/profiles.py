@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from memories import wiping
@@ -11,6 +12,7 @@ from memories.errors import Conflict, Invalid, NotFound
 from memories.history import locked
 from memories.injecting import section_store
 from memories.models import Membership, PersonaFile, Profile, Role, User
+from memories.models.profile import ADMINISTRATOR
 from memories.text import storable
 from memories.validation import check_fields
 
@@ -19,26 +21,38 @@ LOCAL_USERNAME = "local"
 
 
 def local_user() -> User:
-    """Whoever runs commands on this computer. The first call creates them and the default profile."""
-    superusers = User.objects.filter(is_superuser=True, is_active=True).order_by("pk")
-    if user := superusers.first():
+    """Whoever runs commands on this computer: the oldest active superuser, or else the hub's own account."""
+    if user := User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first():
         return user
+    # It was the first to be made, whatever it is called now.
+    own = User.objects.filter(Q(pk=1) | Q(username=LOCAL_USERNAME)).order_by("pk")
     try:
-        with transaction.atomic():
-            user = User.objects.create_superuser(LOCAL_USERNAME)
-            if not Profile.objects.filter(name=DEFAULT).exists():
-                create(DEFAULT, owner=user)
+        return own.first() or _create_local_user()
     except IntegrityError:
-        # Another process got there first, or someone has since taken this user's rights away.
-        return User.objects.get(username=LOCAL_USERNAME)
-    return user
+        # Another process got there first.
+        return own.earliest("pk")
+
+
+def has_administrator() -> bool:
+    return User.objects.filter(**ADMINISTRATOR).exists()
+
+
+def reinstate_administrator() -> User | None:
+    """If the hub has no administrator left, makes the local user one again and returns them."""
+    if has_administrator():
+        return None
+    User.objects.filter(pk=local_user().pk).update(**ADMINISTRATOR)
+    return local_user()
+
+
+def default() -> Profile | None:
+    return Profile.objects.filter(is_default=True).first()
 
 
 @transaction.atomic
 def create(name: str, *, owner: User) -> Profile:
     profile = Profile(name=storable(name).strip())
-    check_fields(profile)
-    profile.save()
+    _save(profile)
     Membership.objects.create(profile=profile, user=owner, role=Role.OWNER)
     PersonaFile.objects.bulk_create(PersonaFile(profile=profile, name=name) for name in PersonaFile.Name)
     return profile
@@ -54,8 +68,7 @@ def configure(*, by: Actor, **changes: Any) -> Profile:
         profile = Profile.objects.get(pk=by.profile.pk)
         for name, value in changes.items():
             setattr(profile, name, value)
-        check_fields(profile)
-        profile.save()
+        _save(profile)
     by.profile.refresh_from_db()
     if not profile.enabled:
         section_store.clear_bridge_cache()
@@ -93,6 +106,23 @@ def remove_member(user: User, *, by: Actor) -> None:
     with locked(by.profile):
         by.profile.memberships.filter(user=user).delete()
         _require_an_owner(by.profile)
+
+
+@transaction.atomic
+def _create_local_user() -> User:
+    user = User.objects.create_superuser(LOCAL_USERNAME)
+    if not Profile.objects.exists():
+        create(DEFAULT, owner=user)
+    # Those of a deleted account, which nobody could manage otherwise.
+    for profile in Profile.objects.exclude(memberships__role=Role.OWNER):
+        Membership.objects.create(profile=profile, user=user, role=Role.OWNER)
+    return user
+
+
+def _save(profile: Profile) -> None:
+    check_fields(profile)
+    profile.is_default |= profile.name == DEFAULT and default() is None
+    profile.save()
 
 
 def _require_an_owner(profile: Profile) -> None:

@@ -6,15 +6,32 @@ from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from memories import limits
 from memories.models.access import SharedQuerySet
 
+# Without any one of these, an account cannot manage the others.
+ADMINISTRATOR = {"is_active": True, "is_staff": True, "is_superuser": True}
+
 
 class User(AbstractUser):
-    pass
+    def clean(self) -> None:
+        super().clean()
+        if self.is_administrator or self.pk is None:
+            return
+        # Locked, so that two administrators cannot each step down in favour of the other.
+        with transaction.atomic():
+            administrators = list(User.objects.filter(**ADMINISTRATOR).order_by("pk").select_for_update())
+        if administrators == [self]:
+            raise ValidationError(
+                _("This is the hub's only active administrator. Make someone else an administrator first.")
+            )
+
+    @property
+    def is_administrator(self) -> bool:
+        return all(getattr(self, name) for name in ADMINISTRATOR)
 
 
 def local_time_zone() -> str:
@@ -62,6 +79,8 @@ class Profile(models.Model):
     )
     # Names change and a restored database hands out primary keys again, so caches use this.
     uid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
+    # The one that commands use unless told otherwise. It stays so when it is renamed.
+    is_default = models.BooleanField(default=False, editable=False)
     # Both counters move only while this row is locked; see history.writing().
     revision = models.PositiveBigIntegerField(_("revision"), default=0, editable=False)
     last_number = models.PositiveIntegerField(_("last number"), default=0, editable=False)
@@ -200,6 +219,11 @@ class Profile(models.Model):
 
     class Meta:
         ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["is_default"], condition=models.Q(is_default=True), name="one_default_profile"
+            )
+        ]
         verbose_name = _("profile")
         verbose_name_plural = _("profiles")
 

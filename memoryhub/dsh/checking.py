@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memories import tokens
+from memories import profiles, tokens
 from memories.errors import Refusal
+from memories.models import Token
 from memoryhub.dsh import connections, homes, layers, old_plugins, remote
 from memoryhub.dsh.connections import Connection
 from memoryhub.dsh.installing import ROW_ID, Installation
@@ -71,5 +72,8 @@ def _connect_command(connection: Connection) -> str:
     words += [f"--timeout {connection.timeout_ms}"] * (connection.timeout_ms != connections.TIMEOUT_MS)
     if connection.local is None:
         return " ".join([*words, "--token TOKEN"])
-    words += [f"--profile {connection.profile}"] * (connection.profile != "default")
+    # The profile may have been renamed, and its old name would make an empty one.
+    token = Token.objects.filter(digest=tokens.digest(connection.token))
+    name = token.values_list("membership__profile__name", flat=True).first() or connection.profile
+    words += [f"--profile {name}"] * (name != profiles.DEFAULT)
     return " ".join(words + ["--no-autostart"] * (not connection.local["autostart"]))

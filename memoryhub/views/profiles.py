@@ -13,10 +13,10 @@ from memories.views.base import Request, go, memberships_of, notify, page_url, p
 
 @signed_in
 def home(request: Request) -> HttpResponse:
-    names = [membership.profile.name for membership in memberships_of(request.user)]
-    if not names:
+    own = [membership.profile for membership in memberships_of(request.user)]
+    if not own:
         return redirect("new-profile")
-    return redirect("overview", profiles.DEFAULT if profiles.DEFAULT in names else names[0])
+    return redirect("overview", max(own, key=lambda profile: profile.is_default).name)
 
 
 @signed_in

@@ -6,11 +6,12 @@ import pytest
 from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.core.management import CommandError, call_command
+from django.core.management import call_command
 from django.db.models import F
 from django.test import Client
 from django.utils import timezone
 
+from memories.errors import Invalid
 from memories.models import Profile, User
 from memoryhub import logs
 from memoryhub.accounts import links
@@ -144,7 +145,7 @@ def test_the_account_command_makes_a_member_who_can_sign_in(client, me):
 
 def test_the_account_command_refuses_a_weak_password(me, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("12345678\n"))
-    with pytest.raises(CommandError, match="too common"):
+    with pytest.raises(Invalid, match="too common"):
         account("mira", "--password-stdin")
     assert not User.objects.filter(username="mira").exists()
 

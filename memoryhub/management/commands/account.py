@@ -9,15 +9,14 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from memories import profiles
-from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memories.models import Role
 from memoryhub import asking
-from memoryhub.accounts.people import save_account
+from memoryhub.accounts import people
 
 
 class Command(ProfileCommand):
-    help = "Create an account with a password, or give one a new password."
+    help = "Create an account with a password, or give one a new password and activate it."
     creates_profile = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -31,17 +30,19 @@ class Command(ProfileCommand):
             help="read the password from standard input; otherwise it is asked for, or made up and printed",
         )
 
-    def act(self, by: Actor, **options: Any) -> None:
+    def handle(self, *args: Any, **options: Any) -> None:
         chosen = sys.stdin.readline().rstrip("\r\n") if options["password_stdin"] else self.ask()
         password = secrets.token_urlsafe(12) if chosen is None else chosen
         with transaction.atomic():
-            user, is_new = save_account(options["name"], password, administrator=options["admin"])
-            if options["role"]:
+            by = self.actor(options["profile"], options["user"]) if options["role"] else None
+            user, news = people.save_account(options["name"], password, administrator=options["admin"])
+            if reinstated := profiles.reinstate_administrator():
+                news.append(people.REINSTATED.format(reinstated))
+            if by:
                 profiles.set_member(user.username, options["role"], by=by)
+                news.append(f"Their role in {by.profile} is {options['role']}.")
         reset(username=user.username)
-        self.stdout.write(f"Created the account {user}." if is_new else f"Changed the password of {user}.")
-        if options["role"]:
-            self.stdout.write(f"Their role in {by.profile} is {options['role']}.")
+        self.stdout.write("\n".join(news))
         if chosen is None:
             self.stdout.write(f"Password: {password}")
 

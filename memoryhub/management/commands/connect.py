@@ -10,7 +10,7 @@ from django.core.management import call_command
 
 from memories import profiles, tokens
 from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.commands import UNNAMED, ProfileCommand
 from memories.errors import Invalid, Refusal
 from memoryhub import asking
 from memoryhub.dsh import connecting, connections, old_plugins, remote
@@ -65,7 +65,7 @@ class Command(ProfileCommand):
             target = replace(target, profile=self.remote_profile(url, token))
         else:
             raise Invalid("This hub does not accept it. For another hub, add --url.", field="--token")
-        if target.profile and options["profile"] not in (profiles.DEFAULT, target.profile):
+        if target.profile and options["profile"] not in (UNNAMED, profiles.DEFAULT, target.profile):
             raise Invalid(
                 f"It is for the profile {target.profile}, not {options['profile']}.", field="--token"
             )

@@ -3,7 +3,6 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memories import profiles
 from memories.actors import Actor
 from memories.commands import ProfileCommand
 from memoryhub import demo
@@ -19,7 +18,7 @@ class Command(ProfileCommand):
 
     def act(self, by: Actor, **options: Any) -> None:
         name = by.profile.name
-        if name == profiles.DEFAULT:
+        if by.profile.is_default:
             raise CommandError("The examples need a profile of their own. Leave out --profile.")
         if demo.is_in(by.profile):
             self.stdout.write(f"The profile {name} has the examples already. Delete it to start afresh.")

@@ -10,6 +10,7 @@ class Command(ProfileCommand):
     help = "Check the installation, and name the fix for each fault."
     # Whether the database can be used is one of the checks.
     uses_database = False
+    about_the_hub = True
 
     def handle(self, *args: Any, **options: Any) -> None:
         failed = []

@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
+from django.core.management import CommandError
 
 from memories import profiles
-from memories.actors import Actor
-from memories.commands import ProfileCommand
-from memoryhub.accounts import links
+from memories.commands import UNNAMED, ProfileCommand
+from memoryhub.accounts import links, people
 from memoryhub.serving import background, running
 from memoryhub.serving.commands import open_browser
 
@@ -15,14 +15,22 @@ BROWSER_SECONDS = 5
 
 class Command(ProfileCommand):
     help = "Open the hub signed in, starting it if needed, and print the one-time link."
+    about_the_hub = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         super().add_arguments(parser)
         parser.add_argument("--no-browser", action="store_true", help="only print the link")
 
-    def act(self, by: Actor, **options: Any) -> None:
-        page = "" if by.profile.name == profiles.DEFAULT else f"/p/{by.profile.name}/"
-        link = links.issue(by.user, self.hub_url(), page)
+    def handle(self, *args: Any, **options: Any) -> None:
+        if reinstated := profiles.reinstate_administrator():
+            self.stderr.write(people.REINSTATED.format(reinstated))
+        user, page = self.user(options["user"]), ""
+        if not user.is_active:
+            raise CommandError(f"{user} is deactivated. `memoryhub account {user}` activates the account.")
+        # Someone who belongs to no profile lands on the page that makes one.
+        if options["profile"] != UNNAMED or user.memberships.exists():
+            page = f"/p/{self.actor(options['profile'], options['user']).profile.name}/"
+        link = links.issue(user, self.hub_url(), page)
         self.stdout.write(link)
         if not options["no_browser"]:
             open_browser(link).join(BROWSER_SECONDS)

@@ -2,7 +2,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from memories import profiles
-from memoryhub.accounts import links
+from memoryhub.accounts import links, people
 from memoryhub.serving import server
 from memoryhub.serving.commands import HubCommand, add_address, open_browser
 from memoryhub.serving.running import Part, Process
@@ -29,6 +29,8 @@ class Command(HubCommand):
             self.stdout.write(line)
         self.stdout.write(f"MemoryHub is running: {process}.")
         if process.part == Part.WHOLE and not process.background:
+            if reinstated := profiles.reinstate_administrator():
+                self.stdout.write(people.REINSTATED.format(reinstated))
             link = links.issue(profiles.local_user(), process.url)
             # Output that is not a terminal is somebody's log.
             self.stdout.write(

@@ -13,6 +13,7 @@ NOT_RUNNING = 3
 
 class Command(ProfileCommand):
     help = "Say whether the hub is running, and what is waiting."
+    about_the_hub = True
 
     def act(self, by: Actor, **options: Any) -> None:
         if not (processes := running.processes()):
