@@ -7,12 +7,13 @@ from datetime import UTC, datetime, timedelta
 from django.conf import settings
 from django.db import DatabaseError, connection
 
+from memories import profiles
 from memories.actors import Actor
 from memories.errors import Refusal
 from memoryhub import database, logs
 from memoryhub.backups import store
 from memoryhub.dsh.checking import Finding, check_bridges
-from memoryhub.serving import client, health, running
+from memoryhub.serving import client, health, running, schedules
 from memoryhub.serving.client import Unreachable
 from refine import routes, stalls
 from refine.errors import ModelError
@@ -32,6 +33,8 @@ def examine(actor: Callable[[], Actor]) -> Iterator[tuple[str, Finding]]:
         return
     by = actor()
     checks = {
+        "Administrator": _administrator,
+        "Clock": _clock,
         "Hub": _hub,
         "Worker": _worker,
         "Backups": _backups,
@@ -64,6 +67,20 @@ def _database() -> Finding:
     except DatabaseError as error:
         return Finding(False, database.explain(error))
     return Finding(True, f"{connection.display_name}, readable and up to date.")
+
+
+def _administrator() -> Iterator[Finding]:
+    if not profiles.has_administrator():
+        yield Finding(False, "The hub has none who is active.", "Run `memoryhub open`.")
+
+
+def _clock() -> Iterator[Finding]:
+    if times := list(schedules.ahead().values_list("next_run", flat=True)):
+        yield Finding(
+            False,
+            f"It has gone back: scheduled tasks wait until {max(times).astimezone():%Y-%m-%d %H:%M}.",
+            "Check the date and time. A running hub resets the schedules within a minute.",
+        )
 
 
 def _hub() -> Iterator[Finding]:
@@ -103,7 +120,9 @@ def _backups() -> list[Finding]:
     if problem := store.find_damage(latest.path, thorough=False):
         return [Finding(False, f"{latest.path} is damaged ({problem}).", again)]
     text = f"The last is from {latest.at.astimezone():%Y-%m-%d %H:%M}: {latest.path}"
-    overdue = datetime.now(UTC) - latest.at > BACKUP_AGE and bool(running.processes())
+    if (age := datetime.now(UTC) - latest.at) < timedelta():
+        return [Finding(True, text, f"That date is in the future, so the clock has gone back. {again}")]
+    overdue = age > BACKUP_AGE and bool(running.processes())
     return [Finding(not overdue, text, again if overdue else "")]
 
 

@@ -16,6 +16,8 @@ from refine.models import Purpose
 
 # However short the profile's own gap, a provider that has just refused is left alone this long.
 PAUSE_AFTER_FAILURE = timedelta(minutes=10)
+# Whatever is dated further ahead than this comes from a wrong clock, and delays nothing.
+AHEAD = timedelta(hours=1)
 
 
 def tick() -> None:
@@ -49,12 +51,14 @@ def _start_if_due(task: jobs.Task, by: Actor) -> None:
 
 
 def _is_idle(by: Actor) -> bool:
-    last = by.profile.turns.filter(user=by.user).aggregate(last=Max("at"))["last"]
+    turns = by.profile.turns.filter(user=by.user, at__lt=timezone.now() + AHEAD)
+    last = turns.aggregate(last=Max("at"))["last"]
     return last is None or timezone.now() - last >= timedelta(minutes=by.profile.distill_idle_minutes)
 
 
 def _is_due(task: jobs.Task, by: Actor) -> bool:
-    now, every = timezone.now(), runs.of(task, by)
+    now = timezone.now()
+    every = runs.of(task, by).exclude(created_at__gt=now + AHEAD).exclude(finished_at__gt=now + AHEAD)
     last = every.first()
     if last and last.state == Job.State.FAILED and now - (last.finished_at or now) < PAUSE_AFTER_FAILURE:
         return False

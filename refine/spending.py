@@ -25,7 +25,11 @@ def midnight(profile: Profile) -> datetime:
 
 
 def today(profile: Profile) -> int:
-    return profile.model_calls.filter(created_at__gte=midnight(profile)).tokens()
+    start = midnight(profile)
+    # Later days have calls if the clock was once ahead.
+    return profile.model_calls.filter(
+        created_at__gte=start, created_at__lt=start + timedelta(days=1)
+    ).tokens()
 
 
 def per_day(profile: Profile, days: int = 30) -> list[tuple[date, int]]:

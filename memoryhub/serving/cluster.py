@@ -14,14 +14,17 @@ from queue import Queue
 from typing import Any
 
 import psutil
+from django.db import close_old_connections
 from django_q.cluster import Sentinel
 from django_q.conf import Conf
 from django_q.scheduler import scheduler
 from django_q.worker import worker
 
-from memoryhub.serving import background, running
+from memoryhub import leftovers
+from memoryhub.serving import background, running, schedules
 
 TICK_SECONDS = 0.5
+SCHEDULER_SECONDS = 30
 # For tasks to finish. A job that does not is offered again when its lease ends.
 GRACE_SECONDS = 3
 # Python rarely gives memory back, so after a large import a fresh process takes over.
@@ -77,9 +80,23 @@ class ThreadedSentinel(Sentinel):  # type: ignore[misc]
 def run(parent_id: int) -> None:
     sentinel = ThreadedSentinel()
     threading.Thread(target=_follow, args=(parent_id, sentinel), daemon=True).start()
-    # The sentinel's own first round is half a minute away.
-    scheduler(sentinel.broker)
+    # The sentinel's own rounds would start half a minute late, and trust the clock.
+    Conf.SCHEDULER = False
+    threading.Thread(target=_schedule, args=(sentinel,), daemon=True).start()
     sentinel.start()
+
+
+def _schedule(sentinel: ThreadedSentinel) -> None:
+    """What happens here depends on no schedule, so a wrong clock cannot put it off."""
+    while not sentinel.stop_event.is_set():
+        try:
+            leftovers.clear()
+            close_old_connections()
+            schedules.follow_clock()
+            scheduler(sentinel.broker)
+        except Exception:
+            logger.exception("Could not start the scheduled tasks.")
+        time.sleep(SCHEDULER_SECONDS)
 
 
 def _follow(parent_id: int, sentinel: ThreadedSentinel) -> None:

@@ -16,7 +16,7 @@ OVERDUE = timedelta(minutes=1)
 def worker_is_running() -> bool:
     """Goes by the database, since the worker may be on another computer."""
     on_time = Schedule.objects.filter(name=schedules.SWEEP, next_run__gt=timezone.now() - OVERDUE)
-    return bool(on_time.exists())
+    return bool(on_time.exclude(pk__in=schedules.ahead()).exists())
 
 
 def recent_failures() -> dict[str, str]:

@@ -54,7 +54,7 @@ def prune() -> None:
         arguments.get("upload") for arguments in Job.objects.unfinished().values_list("arguments", flat=True)
     }
     for path in _root().glob("*"):
-        if path.name not in in_use and path.stat().st_mtime < time.time() - KEPT_SECONDS:
+        if path.name not in in_use and abs(time.time() - path.stat().st_mtime) > KEPT_SECONDS:
             delete(path.name)
 
 

@@ -240,6 +240,18 @@ def test_a_backlog_leaves_a_person_something_to_spend(talk, auto, chat_model, me
     assert stalls.find(me) is None
 
 
+def test_a_run_under_a_clock_that_was_ahead_delays_no_other(talk, auto, chat_model, me):
+    chat_model.proposes()
+    talk("hello")
+    tick()
+    pass_time(days=-30)
+    later = timezone.now() + timedelta(days=30)
+    Turn.objects.update(at=later)
+    me.profile.model_calls.update(created_at=later, tokens=me.profile.daily_token_cap)
+    talk("hello again", turn=7)
+    assert [job.state for job in tick() if job.task == jobs.path(distill.run)] == ["done"]
+
+
 def test_turns_of_a_workspace_that_is_switched_off_are_not_sent(talk, distil, chat_model, me, agent):
     talk("in the shop")
     talk("in no folder", agent=agent.at(session="b", cwd=""))

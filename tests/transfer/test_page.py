@@ -144,11 +144,12 @@ def test_an_upload_goes_once_it_is_of_no_more_use(client, upload, me):
     assert (kept_uploads(), texts(me)) == ([], [])
 
 
-def test_a_forgotten_upload_is_pruned(client, upload):
+@pytest.mark.parametrize("sign", [1, -1], ids=["old", "from a clock that was ahead"])
+def test_a_forgotten_upload_is_pruned(client, upload, sign):
     preview = upload({"one.json": ONE})
     uploads.prune()
     (file,) = kept_uploads()
-    os.utime(file.parent, (time.time() - uploads.KEPT_SECONDS - 1,) * 2)
+    os.utime(file.parent, (time.time() - sign * (uploads.KEPT_SECONDS + 60),) * 2)
     uploads.prune()
     assert kept_uploads() == []
     assert client.post(f"{preview}confirm/").status_code == 409
