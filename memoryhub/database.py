@@ -1,6 +1,8 @@
 """Making the database ready for this release, or saying why it cannot be."""
 
+import os
 import pkgutil
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,6 +36,27 @@ def prepare() -> None:
             return
     with _hub_paused(), exclusively():
         _migrate()
+
+
+def rehearse() -> None:
+    """Refuses where a starting hub would, but changes nothing."""
+    if connection.vendor != "sqlite":
+        _pending()
+        if _applied():
+            # A standby server, or an account that may only read, refuses even this.
+            with connection.cursor() as cursor:
+                cursor.execute("UPDATE django_migrations SET app = app WHERE false")
+        return
+    _refuse_vanished()
+    verify()
+    path = store.database_file()
+    if not os.access(path, os.W_OK):
+        raise Refusal(f"The database {path} cannot be written. Check its permissions.")
+    # For the backup, and for tables that the migration copies.
+    if _pending() and shutil.disk_usage(settings.HOME).free < (needed := 2 * path.stat().st_size):
+        raise Refusal(
+            f"The upgrade needs {needed // 1_000_000 + 1:,} MB free on the disk of {settings.HOME}."
+        )
 
 
 def used_marker() -> Path:
@@ -141,7 +164,7 @@ def _hub_paused() -> Iterator[None]:
         return
     if not hub.background:
         raise Refusal("The running hub is from before an upgrade. Run `memoryhub restart`.")
-    background.stop()
+    background.make_way(hub.host, hub.port)
     yield
     background.start(hub.host, hub.port)
 

@@ -47,14 +47,12 @@ def start(host: str | None = None, port: int | None = None) -> tuple[running.Pro
 
 
 def make_way(host: str | None, port: int | None) -> None:
-    """Stops the hub, unless the next one could not listen at this address."""
-    from memoryhub.serving import web
+    """Stops the hub, unless the next one could not start."""
+    from memoryhub.serving import rehearsal
 
-    host, port = _or_last(host, port)
-    # The hub's own port will be free by then, which leaves the host to try.
-    is_ours = any(process.port == port for process in running.processes())
-    web.listen(host, 0 if is_ours else port).close()
-    stop()
+    if running.processes():
+        rehearsal.rehearse(*_or_last(host, port))
+        stop()
 
 
 def stop() -> list[running.Process]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from waitress.server import create_server
@@ -56,10 +57,17 @@ def dispatcher() -> ThreadedTaskDispatcher:
     return threads
 
 
+def application() -> WSGIHandler:
+    handler = get_wsgi_application()
+    # Import every view now rather than during someone's first turn.
+    get_resolver().url_patterns  # noqa: B018
+    return handler
+
+
 @contextmanager
 def answering(listener: socket.socket) -> Iterator[threading.Thread]:
     server: Any = create_server(
-        get_wsgi_application(),
+        application(),
         sockets=[listener],
         _dispatcher=dispatcher(),
         connection_limit=CONNECTIONS,
@@ -68,8 +76,6 @@ def answering(listener: socket.socket) -> Iterator[threading.Thread]:
         inbuf_overflow=settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1,
         **_proxy_options(),
     )
-    # Import every view now rather than during someone's first turn.
-    get_resolver().url_patterns  # noqa: B018
     thread = threading.Thread(target=server.run, name="web", daemon=True)
     thread.start()
     try:

@@ -11,8 +11,10 @@ import psutil
 import pytest
 
 from memoryhub.serving import background
+from tests.serving.test_backups import damage
 from tests.support import wheels
-from tests.support.hub import browser, wait_for
+from tests.support.hub import allow_no_writes, browser, free_port, linux_only, sqlite_only, wait_for
+from tests.upgrade.releases import connect
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="about POSIX signals")
 
@@ -39,7 +41,7 @@ def bloat(job):
 def working(make_hub, tmp_path):
     """A running hub, and a function that returns once its worker has begun one of TASKS."""
     (tmp_path / "tasks.py").write_text(TASKS)
-    hub = make_hub(env={"PYTHONPATH": tmp_path}).start()
+    hub = make_hub(env={"PYTHONPATH": f"{tmp_path}{os.pathsep}{wheels.ROOT}"}).start()
 
     def run(task):
         wait_for((tmp_path / f"ran-{hub.python(START_A_JOB % task)}").exists)
@@ -97,6 +99,45 @@ def test_a_restart_that_could_not_listen_leaves_the_hub_running(hub):
     assert "MEMORYHUB_PUBLIC_URL" in hub.refusal("restart", "--host", "0.0.0.0")
     assert serving_ids(hub) == before
     assert answers(hub.url)
+
+
+def assert_restart_is_refused(hub, cause, **options):
+    before = serving_ids(hub)
+    assert cause in hub.refusal("restart", **options)
+    assert serving_ids(hub) == before
+    assert answers(hub.url)
+
+
+@linux_only
+def test_a_restart_that_could_not_write_leaves_the_hub_running(hub):
+    assert_restart_is_refused(hub, "free space", preexec_fn=allow_no_writes)
+    (hub.home / "logs" / "start.log").mkdir()
+    assert_restart_is_refused(hub, "start.log")
+
+
+def test_a_restart_with_unusable_settings_or_packages_leaves_the_hub_running(hub, tmp_path):
+    assert_restart_is_refused(hub, "MEMORYHUB_PUBLIC_URL", env={"MEMORYHUB_PUBLIC_URL": "memory"})
+    nowhere = f"postgres://127.0.0.1:{free_port()}/memoryhub"
+    assert_restart_is_refused(hub, "MEMORYHUB_DATABASE_URL", env={"MEMORYHUB_DATABASE_URL": nowhere})
+    (tmp_path / "ninja.py").write_text("raise ImportError('half installed')")
+    path = os.pathsep.join([str(tmp_path), str(wheels.ROOT)])
+    assert_restart_is_refused(hub, "half installed", env={"PYTHONPATH": path})
+
+
+def test_a_restart_on_a_newer_releases_database_leaves_the_hub_running(hub):
+    with connect(hub) as database:
+        database.execute(
+            "INSERT INTO django_migrations (app, name, applied) VALUES ('memories', '9999', '2030-01-01')"
+        )
+    assert_restart_is_refused(hub, "newer release")
+
+
+@sqlite_only
+def test_a_restart_on_a_damaged_database_leaves_the_hub_running(hub):
+    with connect(hub) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    damage(hub.home / "memoryhub.sqlite3")
+    assert_restart_is_refused(hub, "is damaged")
 
 
 def test_a_background_hub_starts_once_restarts_on_its_port_and_stops(make_hub):

@@ -5,7 +5,7 @@ from memoryhub.serving import background
 
 
 class Command(start.Command):
-    help = "Stop the hub, and start it in the background."
+    help = "Check that a new hub can start, then stop this one and start it in the background."
 
     def handle(self, *args: Any, **options: Any) -> None:
         background.make_way(options["host"], options["port"])
