@@ -7,6 +7,7 @@ from django.core.management import CommandError, call_command
 
 from memories import profiles
 from memories.models import User
+from tests.support.hub import wait_for
 
 RIGHTS = ("is_active", "is_staff", "is_superuser")
 PASSWORD = "an invented pass phrase"
@@ -84,5 +85,6 @@ def test_doctor_only_tells_and_serve_lets_them_back_in(make_hub):
     hub.python("User.objects.update(is_active=False)")
     for _ in range(2):
         assert "FAIL Administrator" in hub.attempt("doctor").stdout
-    assert "local is one again" in hub.start().logs()
+    hub.start()
+    wait_for(lambda: "local is one again" in hub.logs())
     assert "Administrator" not in hub.attempt("doctor").stdout
