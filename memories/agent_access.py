@@ -9,8 +9,9 @@ from memories import actions, conversations
 from memories.actions import Outcome, Saved
 from memories.conversations import Context
 from memories.errors import Forbidden, Invalid, NotFound
-from memories.finding.search import Match, search, similar
-from memories.injecting import recall
+from memories.finding.hits import Hit
+from memories.finding.search import search, similar
+from memories.injecting import ledger
 from memories.models import Kind, Memory, State
 from memories.validation import expiry_after
 
@@ -36,20 +37,23 @@ def note(text: str, context: Context, *, ttl_days: float | None = None, **fields
     if saved.outcome in (Outcome.EXISTS, Outcome.DECLINED) or not context.enabled:
         return Noted(saved, [])
     alike = similar(context.scope, saved.memory.text, exclude=[saved.memory.number])
-    return Noted(saved, [match.memory for match in alike])
+    return Noted(saved, alike)
 
 
-def find(query: str, context: Context, *, limit: int, all_workspaces: bool = False) -> list[Match]:
+def find(query: str, context: Context, *, limit: int, all_workspaces: bool = False) -> list[Hit]:
     """Best first. An empty query lists the newest."""
     if all_workspaces and not context.by.profile.search_all_workspaces:
         raise Forbidden(_("This profile keeps each search within its own workspace."), field="scope")
     if not context.enabled:
         return []
-    scope = replace(context.scope, all_workspaces=all_workspaces)
+    scope = context.scope
+    if all_workspaces:
+        enabled = scope.profile.workspaces.filter(enabled=True).values_list("pk", flat=True)
+        scope = replace(scope, other_workspace_ids=frozenset(enabled))
     if query.strip():
         return search(scope, query, limit=limit)
     newest = Memory.objects.within(scope).select_related("workspace").order_by("-number")
-    return [Match(memory, 0.0) for memory in newest[:limit]]
+    return [Hit(memory.number, memory=memory) for memory in newest[:limit]]
 
 
 def read(number: int, context: Context) -> Memory:
@@ -95,7 +99,7 @@ def _reachable(number: int, context: Context, *, retired_too: bool) -> Memory:
 
 
 def _was_shown(number: int, context: Context) -> bool:
-    return any(earlier.told.get(str(number)) for earlier in recall.earlier_recalls(context))
+    return any(earlier.told.get(str(number)) for earlier in ledger.recalls_in_context(context))
 
 
 def _require_writable(context: Context) -> None:

@@ -76,31 +76,44 @@ class _Statement:
                 return shape
             number = next(serial)
             moment = datetime(1001, 1, 1, tzinfo=UTC) + timedelta(days=number)
-            return {int: 2_000_000_000 + number, str: f"\1{number}", datetime: moment}[shape]
+            # Any change of case, spacing or escaping alters the string.
+            return {int: 2_000_000_000 + number, str: f"\1 Aa%_{number} ", datetime: moment}[shape]
 
         arguments = list(map(stand_in, shapes))
         queryset = build(*arguments)
-        self.compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS, elide_empty=False)
+        self.compiler = _compiler(queryset)
         self.sql, self.fixed = self.compiler.as_sql()
         stand_ins = _parameters(arguments)
         self.places = [
             (at, stand_ins.index(value)) for at, value in enumerate(self.fixed) if value in stand_ins
         ]
+        # A filter that changes its value, as `icontains` does, shows when other values are tried.
+        others = list(map(stand_in, shapes))
+        sql, parameters = _compiler(build(*others)).as_sql()
+        if sql != self.sql or list(parameters) != self._filled(others):
+            raise TypeError(f"{build.__name__} must pass each argument to a filter that takes it unchanged.")
         columns = [column for column, _, _ in self.compiler.select[: self.compiler.col_count]]
         self.converters = self.compiler.get_converters(columns)
         self.result = _result_maker(queryset, self.compiler)
 
-    def run(self, arguments: Iterable[Any]) -> list[Any]:
+    def _filled(self, arguments: Iterable[Any]) -> list[Any]:
         values, parameters = _parameters(arguments), list(self.fixed)
         for at, source in self.places:
             parameters[at] = values[source]
+        return parameters
+
+    def run(self, arguments: Iterable[Any]) -> list[Any]:
         with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(self.sql, parameters)
+            cursor.execute(self.sql, self._filled(arguments))
             with cursor.db.wrap_database_errors:
                 rows = cursor.cursor.fetchall()
         if self.converters:
             rows = self.compiler.apply_converters(rows, self.converters)
         return list(map(self.result, rows))
+
+
+def _compiler(queryset: QuerySet[Any, Any]) -> Any:
+    return queryset.query.get_compiler(DEFAULT_DB_ALIAS, elide_empty=False)
 
 
 def _result_maker(queryset: Any, compiler: Any) -> Callable[[Sequence[Any]], Any]:
@@ -112,7 +125,8 @@ def _result_maker(queryset: Any, compiler: Any) -> Callable[[Sequence[Any]], Any
         return itemgetter(0)
     if kind is query.NamedValuesListIterable:
         return create_namedtuple_class(*queryset._fields)._make
-    assert kind is query.ModelIterable
+    if kind is not query.ModelIterable or queryset.query.annotations or queryset._prefetch_related_lookups:
+        raise TypeError("A prepared query gives plain instances or values_list() rows.")
     places = compiler.klass_info["select_fields"]
     names = [compiler.select[place][0].target.attname for place in places]
     related = query.get_related_populators(  # type: ignore[attr-defined]

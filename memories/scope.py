@@ -1,6 +1,20 @@
-from dataclasses import dataclass
+"""The scope rule: every memory has one home, and a request reaches a few of them."""
 
-from memories.models import Profile, User
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from memories.models.profile import Profile, User
+
+
+class Home(NamedTuple):
+    """A project memory's is its workspace, and an ephemeral one's its conversation."""
+
+    workspace_id: int | None = None
+    conversation_id: int | None = None
+
+
+EVERYWHERE = Home()
 
 
 @dataclass(frozen=True)
@@ -11,12 +25,16 @@ class Scope:
     user: User
     workspace_id: int | None = None
     conversation_id: int | None = None
-    all_workspaces: bool = False
-    # Other workspaces that the message names.
-    named_workspace_ids: frozenset[int] = frozenset()
+    # Those that the message names, or that a search covers.
+    other_workspace_ids: frozenset[int] = frozenset()
     # What the caller's own folder is called. In a message, that name means no other workspace.
     folder_name: str = ""
 
+    @cached_property
+    def homes(self) -> frozenset[Home]:
+        workspaces = map(Home, (self.workspace_id, *self.other_workspace_ids))
+        return frozenset((EVERYWHERE, *workspaces, Home(conversation_id=self.conversation_id)))
+
     @property
-    def workspace_ids(self) -> frozenset[int]:
-        return self.named_workspace_ids | ({self.workspace_id} if self.workspace_id else set())
+    def workspace_ids(self) -> list[int]:
+        return sorted(home.workspace_id for home in self.homes if home.workspace_id)

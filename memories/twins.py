@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from memories.actors import Actor
 from memories.errors import Conflict
-from memories.models import Kind, Memory, Revision, Source, State
+from memories.models import Memory, Revision, Source, State
 from memories.text import fingerprint
 
 
@@ -44,5 +44,4 @@ def refuse_new(before: Memory, after: Memory, *, by: Actor) -> None:
 
 
 def _identity(memory: Memory) -> tuple[object, ...]:
-    conversation_id = memory.conversation_id if memory.kind == Kind.EPHEMERAL else None
-    return memory.fingerprint, memory.kind, memory.workspace_id, conversation_id
+    return memory.fingerprint, memory.kind, memory.home

@@ -13,7 +13,7 @@ from memories.actions import Saved
 from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
 from memories.conversations import Context
 from memories.errors import Invalid, NotFound
-from memories.injecting import framing, recall
+from memories.injecting import framing, ledger
 from memories.models import Memory
 from memories.reports import describe_save
 
@@ -35,7 +35,7 @@ class Call:
 
     def report(self, saved: Saved, also_shown: list[Memory] | None = None) -> str:
         known = [saved.memory] if saved.memory.in_use and not saved.memory.sensitive else []
-        recall.record_tool_use(known + (also_shown or []), self.context, read=False)
+        ledger.record_tool_use(known + (also_shown or []), self.context, read=False)
         return describe_save(saved, review_url=self.review_url)
 
 
@@ -131,11 +131,11 @@ class Search(Tool):
     scope: Literal["workspace", "all"] = Field("workspace", description="all: other projects' memories too.")
 
     def run(self, call: Call) -> str:
-        matches = agent_access.find(
+        hits = agent_access.find(
             self.query, call.context, limit=self.limit, all_workspaces=self.scope == "all"
         )
-        found = [match.memory for match in matches]
-        recall.record_tool_use(found, call.context, read=False)
+        found = [hit.memory for hit in hits]
+        ledger.record_tool_use(found, call.context, read=False)
         return call.lines(found) or ("Nothing found." if call.context.enabled else "Memory is switched off.")
 
 
@@ -148,7 +148,7 @@ class Read(Tool):
 
     def run(self, call: Call) -> str:
         memory = agent_access.read(self.number, call.context)
-        recall.record_tool_use([memory], call.context, read=True)
+        ledger.record_tool_use([memory], call.context, read=True)
         zone = call.context.by.profile.zone
         details = (
             f"kind: {memory.kind}; priority: {memory.priority}; source: {memory.source}; "

@@ -13,7 +13,7 @@ from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 
 from memories import actions, persona, profiles
 from memories.actors import Actor
-from memories.injecting import recall
+from memories.injecting import feedback
 from memories.models import Evidence, Job, Memory, Recall, Turn, User
 from refine.models import Candidate
 from tests.support.agent import Agent
@@ -57,7 +57,7 @@ def seeded(client, me):
     agent.recall("deploy sharedfact privatemessage", turn=1)
     agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": "deploy privateturn"}])
     mine, fact = {"profile": me.profile, "user": me.user}, Memory.objects.get(number=1)
-    recall.dismiss(Recall.objects.get(), fact, by=me)
+    feedback.dismiss(Recall.objects.get(), fact, by=me)
     Evidence.objects.create(**mine, memory=fact, turn=Turn.objects.get(), quote="privatequote")
     job = Job.objects.create(**mine, task="x", state="failed", error="privatejob")
     Candidate.objects.create(

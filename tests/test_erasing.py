@@ -10,7 +10,7 @@ from django.db import connection
 from memories import actions, conversations, erasing, jobs, persona, review, wiping
 from memories.erasure_plan import Plan
 from memories.errors import Conflict, Forbidden
-from memories.injecting import recall
+from memories.injecting import feedback
 from memories.models import Conversation, Evidence, Memory, Tombstone, Turn
 from refine import distill
 from tests.support.agent import Agent
@@ -316,7 +316,7 @@ def test_an_export_that_nobody_reads_does_not_hold_up_an_erasure(hub):
 def test_deleting_a_conversation_takes_its_words_from_marks_and_proposals(agent, me, chat_model):
     memory = actions.remember("Staging is on port 6543", by=me).memory
     agent.recall("which port is staging on, for Zanzibar?", turn=1)
-    recall.dismiss(me.profile.recalls.get(), memory, by=me)
+    feedback.dismiss(me.profile.recalls.get(), memory, by=me)
     for turn, said in enumerate(
         ("I live in Zanzibar.", "From now on call it Zanzibar.", "Never push to main."), 2
     ):

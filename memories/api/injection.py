@@ -84,7 +84,7 @@ def post_recall(request: TokenRequest, body: RecallIn) -> Any:
         turn_number=body.turn,
     )
     picks = [
-        {"number": pick.memory.number, "text": pick.text, "kind": pick.memory.kind, "score": pick.score}
+        {"number": pick.number, "text": pick.text, "kind": pick.memory.kind, "score": round(pick.score, 4)}
         for pick in answer.picks
     ]
     return {"id": answer.id, "text": answer.text, "summary": answer.summary, "memories": picks}

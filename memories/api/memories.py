@@ -83,8 +83,8 @@ def create_memory(request: TokenRequest, body: NewMemoryIn) -> Any:
 def search_memories(request: TokenRequest, query: Query[SearchIn]) -> Any:
     """Ranked, with no relevance gate."""
     context = query.context(request.auth)
-    matches = agent_access.find(query.q, context, limit=query.limit, all_workspaces=query.scope == "all")
-    return {"memories": [memory_out(match.memory) | {"score": match.score} for match in matches]}
+    hits = agent_access.find(query.q, context, limit=query.limit, all_workspaces=query.scope == "all")
+    return {"memories": [memory_out(hit.memory) | {"score": round(hit.score, 4)} for hit in hits]}
 
 
 @router.get("/memories/{number}", response=or_error(MemoryOut))

@@ -55,6 +55,15 @@ def is_off() -> bool:
     return str(settings.EMBEDDINGS).strip().lower() == "off"
 
 
+def is_ready() -> bool:
+    if (encoder := runtime.encoder) is None:
+        return False
+    # Only now, since it brings numpy along.
+    from memories.embedder.encoder import Encoder
+
+    return not (isinstance(encoder, Encoder) and encoder.outdated)
+
+
 def announcement() -> str:
     """What to tell the user before start(), if it is going to use the network."""
     if settings.EMBEDDINGS or not files.must_download(settings.MODEL_CACHE_DIR):
@@ -100,18 +109,9 @@ def _keep_model() -> None:
     while True:
         _forget_doubtful_vectors()
         index_upkeep.load_model()
-        while _is_ready():
+        while is_ready():
             time.sleep(WATCH_SECONDS)
         runtime.encoder = None
-
-
-def _is_ready() -> bool:
-    if (encoder := runtime.encoder) is None:
-        return False
-    # Only now, since it brings numpy along.
-    from memories.embedder.encoder import Encoder
-
-    return not (isinstance(encoder, Encoder) and encoder.outdated)
 
 
 def _forget_doubtful_vectors() -> None:
@@ -144,7 +144,7 @@ def _share_one_heap() -> None:
 def status(profile: Profile) -> Status:
     if is_off():
         return Status("off", 0, _("The embedding model is turned off. Recall uses keywords."))
-    if _is_ready():
+    if is_ready():
         from memories.finding import index_upkeep
 
         waiting = index_upkeep.count_unembedded(profile)

@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,14 +18,14 @@ from django.db import connection
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
-from memories.models import Kind, Memory, Priority, Profile, State, Tombstone
+from memories.models import Memory, Priority, Profile, State, Tombstone
 from memories.models.embedding import embedded_digest
-from memories.models.memory import IN_USE
+from memories.models.memory import IN_USE, home_of
 from memories.prepared import prepared
 from memories.ranking.index import Index, Mask, with_room
 from memories.ranking.terms import terms
 from memories.ranking.vectors import Encodes
-from memories.scope import Scope
+from memories.scope import Home, Scope
 
 # Rows loaded in one hold of the lock, which is as long as a turn ever queues behind the loading.
 BATCH = 100
@@ -47,8 +47,8 @@ PROJECT_BOOST = 1.01
 COLUMNS = {
     "number": np.int32,
     "pk": np.int64,
-    # A position in `standings`. 0 is a row that an edit or erasure has left behind.
-    "standing": np.int32,
+    # A position in `audiences`. 0 is a row that an edit or erasure has left behind.
+    "audience": np.int32,
     "expires": np.float64,
     "stated": np.float64,
     "boost": np.float32,
@@ -65,25 +65,21 @@ _FIELDS = (
 )
 
 
-class Standing(NamedTuple):
+class Audience(NamedTuple):
     """Everything but expiry that decides who may get a memory. Few differ, so each is judged once."""
 
     in_use: bool
     sensitive: bool
-    workspace_id: int | None
-    ephemeral: bool
-    conversation_id: int | None
+    home: Home
     owner_id: int | None
 
     def is_open_to(self, user_id: int) -> bool:
         return self.owner_id in (None, user_id)
 
-    def is_within(self, scope: Scope, workspace_ids: Collection[int]) -> bool:
-        if not self.in_use or self.sensitive or not self.is_open_to(scope.user.pk):
-            return False
-        if self.ephemeral:
-            return self.conversation_id is not None and self.conversation_id == scope.conversation_id
-        return self.workspace_id is None or self.workspace_id in workspace_ids
+    def includes(self, scope: Scope) -> bool:
+        return (
+            self.in_use and not self.sensitive and self.home in scope.homes and self.is_open_to(scope.user.pk)
+        )
 
 
 class ProfileIndex:
@@ -98,7 +94,7 @@ class ProfileIndex:
     def _clear(self) -> None:
         self.index = Index()
         self.rows: dict[int, int] = {}
-        self.standings: dict[Standing, int] = {}
+        self.audiences: dict[Audience, int] = {}
         # Pairs of rows that resemblance.py has found, and their likeness.
         self.alike: dict[tuple[int, int], float] = {}
         self.model = ""
@@ -117,14 +113,14 @@ class ProfileIndex:
         return self._columns[column][: self.index.size]
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        """The columns, for use without the lock. A row's standing stays as it is now."""
-        return {name: self[name] for name in COLUMNS} | {"standing": self["standing"].copy()}
+        """The columns, for use without the lock. A row's audience stays as it is now."""
+        return {name: self[name] for name in COLUMNS} | {"audience": self["audience"].copy()}
 
-    def where(self, test: Callable[[Standing], bool]) -> Mask:
-        return np.array([False, *map(test, self.standings)]).take(self["standing"])
+    def where(self, test: Callable[[Audience], bool]) -> Mask:
+        return np.array([False, *map(test, self.audiences)]).take(self["audience"])
 
     def unembedded(self) -> NDArray[np.intp]:
-        return np.flatnonzero((self["standing"] > 0) & ~self.index.vectors.present)
+        return np.flatnonzero((self["audience"] > 0) & ~self.index.vectors.present)
 
     def notice_changes(self, encoder: Encodes | None) -> None:
         """Puts what has changed since the last look in the backlog."""
@@ -176,7 +172,7 @@ class ProfileIndex:
         for number in numbers:
             row = self.rows.get(number)
             if row is not None and (number not in words or self["words"][row] != hash(words[number])):
-                self["standing"][self.rows.pop(number)] = 0
+                self["audience"][self.rows.pop(number)] = 0
         new = [number for number in words if number not in self.rows]
         self.rows.update(zip(new, self.index.add([terms(words[number]) for number in new]), strict=True))
         rows = [self.rows[number] for number in words]
@@ -192,22 +188,14 @@ class ProfileIndex:
         self.index.set_vectors(list(vectors), list(vectors.values()))
 
     def _describe(self, memory: Any, words: str) -> dict[str, float]:
-        ephemeral = memory.kind == Kind.EPHEMERAL
-        standing = Standing(
-            memory.state in IN_USE,
-            memory.sensitive,
-            memory.workspace_id,
-            ephemeral,
-            memory.conversation_id if ephemeral else None,
-            memory.owner_id,
-        )
+        audience = Audience(memory.state in IN_USE, memory.sensitive, home_of(memory), memory.owner_id)
         boost = PRIORITY_BOOSTS[memory.priority]
         boost *= DONE_BOOST if memory.state == State.DONE else 1
         boost *= PROJECT_BOOST if memory.workspace_id else 1
         return {
             "number": memory.number,
             "pk": memory.pk,
-            "standing": self.standings.setdefault(standing, len(self.standings) + 1),
+            "audience": self.audiences.setdefault(audience, len(self.audiences) + 1),
             "expires": memory.expires_at.timestamp() if memory.expires_at else np.inf,
             "stated": memory.stated_at.timestamp(),
             "boost": boost,

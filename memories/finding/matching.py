@@ -1,4 +1,4 @@
-"""Ranks a profile's memories against a message. It deals in numbers: search and choosing fetch the rows."""
+"""Ranks a profile's memories against a message. It deals in numbers: its callers fetch the rows."""
 
 import math
 import time
@@ -12,14 +12,14 @@ from django.db.models import QuerySet
 
 from memories.finding import indexing
 from memories.finding.embedding import runtime, wake
-from memories.finding.indexing import ProfileIndex, Standing
-from memories.injecting.traces import Verdict
+from memories.finding.hits import Hit, Verdict
+from memories.finding.indexing import Audience, ProfileIndex
 from memories.models import Embedding, Profile, User
 from memories.prepared import prepared
 from memories.ranking import scoring
 from memories.ranking.index import Mask
 from memories.ranking.query import Query, readable
-from memories.ranking.scoring import FirstRound, Score, SecondRound
+from memories.ranking.scoring import FirstRound, SecondRound
 from memories.scope import Scope
 
 # How long a turn helps to load a finished import before it answers from what there is.
@@ -36,39 +36,18 @@ NAMED_BOOST = 1.15
 OUTSIDERS = 3
 
 
-class Ranked(NamedTuple):
-    number: int
-    # Relevance, times what priority, age, kind and being done add or take.
-    score: float
-    parts: Score
-    boost: float
-    # Why the request may not have it, for a near miss.
-    barred: Verdict | None
-
-
 @dataclass(frozen=True)
 class Reach:
     """Which memories compete, and which others are worth mentioning in a trace."""
 
     profile: Profile
     user: User
-    admits: Callable[[Standing], bool]
+    admits: Callable[[Audience], bool]
     expired_too: bool = False
-    named_workspace_ids: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, scope: Scope) -> "Reach":
-        workspace_ids = scope.workspace_ids
-        if scope.all_workspaces:
-            workspace_ids = frozenset(
-                scope.profile.workspaces.filter(enabled=True).values_list("pk", flat=True)
-            )
-        return cls(
-            scope.profile,
-            scope.user,
-            lambda standing: standing.is_within(scope, workspace_ids),
-            named_workspace_ids=scope.named_workspace_ids,
-        )
+        return cls(scope.profile, scope.user, lambda audience: audience.includes(scope))
 
     def mask(self, held: ProfileIndex) -> Mask:
         admitted = held.where(self.admits)
@@ -77,7 +56,7 @@ class Reach:
 
 class Ranking(NamedTuple):
     # Best first.
-    ranked: list[Ranked]
+    hits: list[Hit]
     # How many memories the index had yet to load.
     behind: int
 
@@ -105,15 +84,24 @@ def query_of(text: str, *, split: bool = True) -> Query:
 
 
 def rank(
-    reach: Reach, query: Query, *, count: int, for_turn: bool = False, also: Collection[int] = ()
+    reach: Reach,
+    query: Query,
+    *,
+    count: int,
+    for_turn: bool = False,
+    also: Collection[int] = (),
+    named: Collection[int] = (),
 ) -> Ranking:
-    """At least the best `count`, and those numbered in `also`. A turn gets near misses too."""
+    """At least the best `count`, and those numbered in `also`. A turn gets near misses too.
+
+    Memories of the `named` workspaces are favoured.
+    """
     with current_index(reach.profile, hurried=for_turn) as held:
         among = reach.mask(held)
         keywords, vectors = held.index.keywords(query.terms, among), held.index.vectors
-        visible = held.where(lambda standing: standing.is_open_to(reach.user.pk)) if for_turn else among
+        visible = held.where(lambda audience: audience.is_open_to(reach.user.pk)) if for_turn else among
         asked = [row for number in also if (row := held.rows.get(number)) is not None and visible[row]]
-        columns, every_standing = held.snapshot(), list(held.standings)
+        columns, every_audience = held.snapshot(), list(held.audiences)
         model, behind = held.model, len(held.backlog)
     # This waits for the model, which must not keep other requests from the index.
     first = FirstRound(query, among, keywords, vectors)
@@ -123,34 +111,32 @@ def rank(
     numbers, pks, has_cues, expires = (
         columns[name][rows] for name in ("number", "pk", "has_cues", "expires")
     )
-    standings = [every_standing[position - 1] for position in columns["standing"][rows].tolist()]
+    audiences = [every_audience[position - 1] for position in columns["audience"][rows].tolist()]
     ages = np.maximum(time.time() - columns["stated"][rows], 0)
     boosts = columns["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
-    if not standings:
+    if not audiences:
         return Ranking([], behind)
-    named = np.array([standing.workspace_id in reach.named_workspace_ids for standing in standings])
-    boosts[named] *= NAMED_BOOST
+    favoured = np.array([audience.home.workspace_id in named for audience in audiences])
+    boosts[favoured] *= NAMED_BOOST
     tokens = _token_vectors(pks.tolist(), model) if first.meaning is not None else []
-    scores = SecondRound(first, rows, has_cues, named, tokens).scores()
+    scores = SecondRound(first, rows, has_cues, favoured, tokens).scores()
     barred = [
         None if among[row] else _why_barred(*facts)
-        for row, *facts in zip(rows, standings, expires, strict=True)
+        for row, *facts in zip(rows, audiences, expires, strict=True)
     ]
-    ranked = [
-        Ranked(number, parts.score * boost, parts, boost, reason)
+    hits = [
+        Hit(number, parts.score * boost, parts, boost, reason)
         for number, parts, boost, reason in zip(
             numbers.tolist(), scores, boosts.tolist(), barred, strict=True
         )
     ]
-    return Ranking(
-        sorted(ranked, key=lambda each: (each.score, each.boost, each.number), reverse=True), behind
-    )
+    return Ranking(sorted(hits, key=lambda each: (each.score, each.boost, each.number), reverse=True), behind)
 
 
-def _why_barred(standing: Standing, expires: float) -> Verdict:
-    if not standing.in_use:
+def _why_barred(audience: Audience, expires: float) -> Verdict:
+    if not audience.in_use:
         return Verdict.STATE
-    if standing.sensitive:
+    if audience.sensitive:
         return Verdict.SENSITIVE
     return Verdict.EXPIRED if expires <= time.time() else Verdict.SCOPE
 

@@ -82,36 +82,36 @@ def pairs(profile: Profile, user: User, *, compare: bool) -> tuple[list[tuple[in
     deadline = time.monotonic() + TIDYING_SECONDS
     while True:
         with matching.current_index(profile) as held:
-            mine = held.where(lambda standing: standing.in_use and standing.is_open_to(user.pk))
+            mine = held.where(lambda audience: audience.in_use and audience.is_open_to(user.pk))
             # A row is compared again once it has moved, or gained its vector.
-            marks = held["standing"] * 2 + held.index.vectors.present
+            marks = held["audience"] * 2 + held.index.vectors.present
             waiting = np.flatnonzero(mine & (held["compared"] != marks))
             batch = waiting[held["number"][waiting].argsort()[-BATCH:]].tolist() if compare else []
             _compare(held, batch)
             held["compared"][batch] = marks[batch]
             if len(batch) in (0, len(waiting)) or time.monotonic() >= deadline:
-                numbers, standings = held["number"], held["standing"]
+                numbers, audiences = held["number"], held["audience"]
                 found = [
                     (int(min(numbers[a], numbers[b])), int(max(numbers[a], numbers[b])), score)
                     for (a, b), score in held.alike.items()
-                    if mine[a] and standings[a] == standings[b]
+                    if mine[a] and audiences[a] == audiences[b]
                 ]
                 return sorted(found, key=lambda pair: (-pair[2], -pair[1])), len(waiting) - len(batch)
         indexing.let_others_in()
 
 
 def _compare(held: ProfileIndex, rows: list[int]) -> None:
-    """Notes which of each row's two nearest, among those of its standing, are really alike."""
+    """Notes which of each row's two nearest, among those of its audience, are really alike."""
     if not rows:
         return
-    numbers, standings = held["number"], held["standing"]
+    numbers, audiences = held["number"], held["audience"]
     texts = _terms_of(held.profile_id, numbers[rows].tolist())
-    keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], standings > 0)
+    keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], audiences > 0)
     vectors = held.index.vectors
     meaning = vectors.meaning(vectors.of(rows)) if held.model else np.zeros_like(keywords)
     nearest = {}
     for line, row in enumerate(rows):
-        peers = standings == standings[row]
+        peers = audiences == audiences[row]
         peers[row] = False
         for other in scoring.best(np.where(peers, keywords[line] + meaning[line], -np.inf), 2).tolist():
             nearest[min(row, other), max(row, other)] = float(meaning[line, other])

@@ -1,23 +1,19 @@
 """Ranked look-ups, with no gate. The ranking loads on first use, since numpy would slow every command."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from memories.finding.hits import Hit, Verdict
 from memories.models import Memory, Profile, User
 from memories.prepared import prepared
 from memories.scope import Scope
 
 # A memory that shares no word with a page's query needs this much likeness in meaning to be listed.
 LISTED_MEANING = 0.35
-
-
-class Match(NamedTuple):
-    memory: Memory
-    score: float
 
 
 class Pair(NamedTuple):
@@ -32,28 +28,30 @@ class Duplicates(NamedTuple):
     uncompared: int
 
 
-def search(scope: Scope, query: str, *, limit: int) -> list[Match]:
+def search(scope: Scope, query: str, *, limit: int) -> list[Hit]:
     from memories.finding import matching
 
     ranking = matching.rank(matching.Reach.of(scope), matching.query_of(query), count=limit)
-    scores = {each.number: each.score for each in ranking.ranked[:limit] if each.score > 0}
-    return _matches(scope, scores)
+    hits = [hit for hit in ranking.hits[:limit] if hit.score > 0]
+    confirm(hits, scope)
+    return [hit for hit in hits if hit.memory]
 
 
-def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int] = ()) -> list[Match]:
+def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int] = ()) -> list[Memory]:
     """Memories that say nearly the same as `text`, other than those whose numbers are in `exclude`."""
     from memories.finding import resemblance
 
-    scores = resemblance.like_text(scope, text, count=limit, exclude=exclude)
-    return _matches(scope, scores)
+    hits = list(map(Hit, resemblance.like_text(scope, text, count=limit, exclude=exclude)))
+    confirm(hits, scope)
+    return [hit.memory for hit in hits if hit.memory]
 
 
 def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> list[int]:
     """What a person's search finds, best first, in any state and workspace. Leaves out what is unrelated."""
     from memories.finding import matching
 
-    reach = matching.Reach(profile, user, lambda standing: standing.is_open_to(user.pk), expired_too=True)
-    ranked = matching.rank(reach, matching.query_of(query, split=False), count=limit).ranked
+    reach = matching.Reach(profile, user, lambda audience: audience.is_open_to(user.pk), expired_too=True)
+    ranked = matching.rank(reach, matching.query_of(query, split=False), count=limit).hits
     return [
         each.number
         for each in ranked[:limit]
@@ -76,19 +74,17 @@ def near_duplicates(profile: Profile, user: User, *, limit: int, compare: bool =
     )
 
 
-def fetch_within(scope: Scope, numbers: Collection[int]) -> list[Memory]:
-    """Those of the memories that the access rule allows, whatever the index thinks."""
-    if not numbers:
-        return []
-    return _within(
-        scope.profile.pk,
-        scope.user.pk,
-        sorted(scope.workspace_ids),
-        scope.conversation_id,
-        scope.all_workspaces,
-        list(numbers),
-        timezone.now(),
-    )
+def confirm(hits: Collection[Hit], scope: Scope) -> None:
+    """Gives each hit its memory if the access rule allows, whatever the index thinks, or else a verdict."""
+    if not hits:
+        return
+    place = (scope.profile.pk, scope.user.pk, scope.workspace_ids, scope.conversation_id)
+    found = {row.number: row for row in _within(*place, [hit.number for hit in hits], timezone.now())}
+    for hit in hits:
+        if hit.number in found:
+            hit.memory = found[hit.number]
+        else:
+            hit.verdict = Verdict.STATE
 
 
 @prepared
@@ -97,21 +93,8 @@ def _within(
     user_id: int,
     workspace_ids: list[int],
     conversation_id: int | None,
-    all_workspaces: bool,
     numbers: list[int],
     now: datetime,
 ) -> QuerySet[Memory]:
-    scope = Scope(
-        Profile(pk=profile_id),
-        User(pk=user_id),
-        None,
-        conversation_id,
-        all_workspaces,
-        frozenset(workspace_ids),
-    )
+    scope = Scope(Profile(pk=profile_id), User(pk=user_id), None, conversation_id, frozenset(workspace_ids))
     return Memory.objects.within(scope, now).filter(number__in=numbers).select_related("workspace")
-
-
-def _matches(scope: Scope, scores: Mapping[int, float]) -> list[Match]:
-    found = {memory.number: memory for memory in fetch_within(scope, scores)}
-    return [Match(found[number], round(score, 4)) for number, score in scores.items() if number in found]

@@ -6,10 +6,11 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from memories.conversations import Context
 from memories.injecting import framing, section, stamps
 from memories.injecting.section_store import HEADINGS
 from memories.injecting.stamps import Told
-from memories.models import Kind, Memory, PersonaFile, Revision, Section, State, Tombstone
+from memories.models import Memory, PersonaFile, Revision, Section, State, Tombstone
 from memories.prepared import prepared
 from memories.scope import Scope
 
@@ -55,12 +56,11 @@ class Notices:
         self.add(number, stamps.WITHDRAWN, f"Memory #{number} {how}. Do not rely on it any more.")
 
 
-def since(told: Told, prompt: Section | None, scope: Scope, *, bound: bool) -> Notices:
-    """`told` is all that the model has in context. Without a `prompt`, standing text is not our concern.
-
-    A conversation that a person has `bound` may have been in any workspace meanwhile.
-    """
-    notices = Notices()
+def since(told: Told, prompt: Section | None, context: Context) -> Notices:
+    """`told` is all that the model has in context. Without a `prompt`, always-on text is not our concern."""
+    notices, scope = Notices(), context.scope
+    # A conversation that a person has bound may have been in any workspace meanwhile.
+    bound = bool(context.conversation and context.conversation.bound)
     # Only what was written after the section can differ from it, unless the workspace is another one.
     same_place = prompt is not None and not bound and prompt.workspace_id == scope.workspace_id
     revision = prompt.revision if prompt and same_place else 0
@@ -108,7 +108,7 @@ def _changed_memories(
 
 def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, local: bool) -> None:
     usable = memory.in_effect and not memory.sensitive and memory.owner_id in (None, scope.user.pk)
-    here = _is_here(memory, scope)
+    here = memory.home in scope.homes
     # One from elsewhere may have been asked for by name. A `local` one was told as this workspace's.
     if usable and (here or not local):
         if stamp == (stamps.of_title(memory) if stamps.is_title(stamp) else stamps.of_memory(memory)):
@@ -122,12 +122,6 @@ def _compare(notices: Notices, memory: Memory, stamp: str, scope: Scope, *, loca
     notices.withdraw(memory.number, f"was replaced by #{successor.number}" if successor else "was withdrawn")
     if successor:
         notices.show(successor, f"Go by #{successor.number} instead.", scope)
-
-
-def _is_here(memory: Memory, scope: Scope) -> bool:
-    if memory.kind == Kind.EPHEMERAL:
-        return memory.conversation_id == scope.conversation_id
-    return memory.workspace_id in (None, scope.workspace_id)
 
 
 def _always_on_changed(scope: Scope, revision: int) -> bool:

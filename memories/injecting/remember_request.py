@@ -58,7 +58,7 @@ def carry_out(request: Request, context: Context, *, turn_number: int | None) ->
         text += " Give it tags and cues with memory_update."
     notices.add(memory.number, stamps.WITHDRAWN if memory.sensitive else stamps.of_memory(memory), text)
     notices.memories.append(memory)
-    for older, _score in similar(context.scope, memory.text, exclude=[memory.number]):
+    for older in similar(context.scope, memory.text, exclude=[memory.number]):
         lead = f"It resembles memory #{older.number}. If that is now outdated, forget it, and tell the user."
         notices.show(older, lead, context.scope)
     return notices

@@ -1,5 +1,7 @@
 """Short digests of what a model was told, by which a later change shows."""
 
+from collections.abc import Iterable
+
 from memories.injecting import framing
 from memories.models import Memory
 from memories.text import digest
@@ -16,6 +18,10 @@ def of_memory(memory: Memory) -> str:
     return of_text(digest(memory.text, memory.title, memory.state, memory.kind, memory.always_on))
 
 
+def of_memories(memories: Iterable[Memory]) -> Told:
+    return {str(memory.number): of_memory(memory) for memory in memories}
+
+
 def of_title(memory: Memory) -> str:
     return _TITLE_ONLY + of_text(framing.short_title(memory))
 
@@ -26,3 +32,7 @@ def of_text(text: str) -> str:
 
 def is_title(stamp: str) -> bool:
     return stamp.startswith(_TITLE_ONLY)
+
+
+def numbers_in_full(told: Told) -> set[int]:
+    return {int(key) for key, stamp in told.items() if key.isdigit() and not is_title(stamp)}

@@ -1,10 +1,13 @@
 """Why a recall picked what it did. A trace holds numbers and scores, never a memory's words."""
 
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
+
+from memories.finding.hits import Hit, Verdict
 
 # Beyond what was picked or asked about.
 NEAR_MISSES = 8
@@ -19,25 +22,7 @@ class Mode(StrEnum):
     SMALL_TALK = "small_talk"
 
 
-class Verdict(StrEnum):
-    PICKED = "picked"
-    EXCERPT = "excerpt"
-    UNRELATED = "unrelated"
-    GATE = "gate"
-    WEAKER = "weaker"
-    SHOWN = "shown"
-    REPEATS = "repeats"
-    DISMISSED = "dismissed"
-    TOPIC_FULL = "topic_full"
-    COUNT = "count"
-    BUDGET = "budget"
-    SCOPE = "scope"
-    STATE = "state"
-    SENSITIVE = "sensitive"
-    EXPIRED = "expired"
-    MISSING = "missing"
-
-
+_BARRED = (Verdict.SCOPE, Verdict.STATE, Verdict.SENSITIVE, Verdict.EXPIRED)
 _MODES = {
     Mode.EXPLICIT: gettext_noop(
         "The message asks for memories, so the gate was lifted and the budget widened."
@@ -47,14 +32,12 @@ _MODES = {
 }
 _VERDICTS = {
     Verdict.PICKED: gettext_noop("#%(number)d was picked."),
-    Verdict.EXCERPT: gettext_noop(
-        "#%(number)d was picked, as an excerpt: all of it would not fit the budget."
-    ),
+    Verdict.SHORTENED: gettext_noop("#%(number)d was picked in part: all of it would not fit the budget."),
     Verdict.UNRELATED: gettext_noop("#%(number)d has too little in common with the message."),
     Verdict.GATE: gettext_noop("#%(number)d did not pass the gate."),
     Verdict.WEAKER: gettext_noop("#%(number)d matches much less well than #%(other)d."),
     Verdict.SHOWN: gettext_noop("#%(number)d was already shown, and is still in the model's context."),
-    Verdict.REPEATS: gettext_noop("#%(number)d says the same as #%(other)d."),
+    Verdict.DUPLICATE: gettext_noop("#%(number)d says the same as #%(other)d."),
     Verdict.DISMISSED: gettext_noop("#%(number)d was marked as unhelpful for a message like this one."),
     Verdict.TOPIC_FULL: gettext_noop("#%(number)d came after its topic had used its share of the budget."),
     Verdict.COUNT: gettext_noop("#%(number)d came after the budget's last place was taken."),
@@ -73,6 +56,26 @@ class Reason(NamedTuple):
     number: int
     picked: bool
     sentence: str
+
+
+def entries(hits: Sequence[Hit], about: Collection[int] = ()) -> list[dict[str, Any]]:
+    """For what was picked, the near misses, and each number in `about`."""
+    misses = [hit for hit in hits if not hit.text and hit.score > 0]
+    # What the request may not have is a near miss only if it came near.
+    misses = [hit for hit in misses if hit.verdict not in _BARRED or hit.parts.confidence >= 0.1]
+    asked = [hit for hit in hits if hit.number in about]
+    told = {hit.number: hit for hit in [hit for hit in hits if hit.text] + misses[:NEAR_MISSES] + asked}
+    missing = [{"number": number, "verdict": Verdict.MISSING.value} for number in about if number not in told]
+    return [*map(_entry, told.values()), *missing]
+
+
+def _entry(hit: Hit) -> dict[str, Any]:
+    verdict = Verdict.UNRELATED if hit.verdict == Verdict.GATE and not hit.score else hit.verdict
+    entry = {name: getattr(hit, name) for name in ("number", "other", "topic", "score", "boost")}
+    entry |= {name: getattr(hit.parts, name) for name in ("confidence", "keywords", "meaning", "wording")}
+    return {"verdict": str(verdict)} | {
+        name: round(value, 3) for name, value in entry.items() if value is not None
+    }
 
 
 def explain(trace: Trace) -> list[str]:
@@ -108,7 +111,7 @@ def reasons(trace: Trace) -> list[Reason]:
     return [
         Reason(
             entry["number"],
-            entry["verdict"] in (Verdict.PICKED, Verdict.EXCERPT),
+            entry["verdict"] in (Verdict.PICKED, Verdict.SHORTENED),
             f"{_(_VERDICTS[entry['verdict']]) % entry} {_figures(entry)}".strip(),
         )
         for entry in trace.get("entries", [])

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from django.db import models
 from django.db.models import Q
@@ -10,11 +10,11 @@ from memories import limits
 from memories.models.access import SharedQuerySet
 from memories.models.profile import Profile, User
 from memories.models.workspace import Workspace
+from memories.scope import Home, Scope
 
 if TYPE_CHECKING:
     from memories.actors import Actor
     from memories.models.history import Revision
-    from memories.scope import Scope
 
 
 class Kind(models.TextChoices):
@@ -63,6 +63,15 @@ IN_USE = (State.ACTIVE, State.DONE)
 AMENDMENTS = (Intent.EDIT, Intent.RETIRE)
 
 
+def home_of(memory: Any) -> Home:
+    """Takes a memory, or a row of its columns. No request reaches the conversation 0."""
+    return (
+        Home(None, memory.conversation_id or 0)
+        if memory.kind == Kind.EPHEMERAL
+        else Home(memory.workspace_id)
+    )
+
+
 class MemoryQuerySet(SharedQuerySet["Memory"]):
     def visible_to(self, user: User) -> Self:
         return super().visible_to(user).open_to(user)
@@ -89,19 +98,16 @@ class MemoryQuerySet(SharedQuerySet["Memory"]):
         unexpired = Q(expires_at=None) | Q(expires_at__gt=now or timezone.now())
         return self.filter(unexpired, state__in=IN_USE, sensitive=False)
 
-    def placed_in(self, scope: "Scope") -> Self:
-        """What belongs to the scope, in any state."""
-        # Only project memories have a workspace, and an ephemeral one goes by its conversation.
+    def placed_in(self, scope: Scope) -> Self:
+        """What has one of the scope's homes, in any state."""
         here = Q(kind__in=(Kind.GLOBAL, Kind.PERSONA, Kind.GENERAL))
-        if scope.all_workspaces:
-            here |= Q(workspace__in=Workspace.objects.filter(profile=scope.profile, enabled=True))
-        elif scope.workspace_ids:
+        if scope.workspace_ids:
             here |= Q(workspace__in=scope.workspace_ids)
         if scope.conversation_id:
             here |= Q(kind=Kind.EPHEMERAL, conversation=scope.conversation_id)
         return self.filter(here, profile=scope.profile).open_to(scope.user)
 
-    def within(self, scope: "Scope", now: datetime | None = None) -> Self:
+    def within(self, scope: Scope, now: datetime | None = None) -> Self:
         """Everything that may reach an agent in this scope."""
         return self.placed_in(scope).injectable(now)
 
@@ -229,6 +235,10 @@ class Memory(models.Model):
             if before["state"] in (State.PENDING, State.REJECTED, *IN_USE):
                 return State.PENDING if before["state"] == State.REJECTED else str(before["state"])
         return State.ACTIVE
+
+    @property
+    def home(self) -> Home:
+        return home_of(self)
 
     @property
     def expired(self) -> bool:

@@ -34,6 +34,8 @@ NAMED = 1.5
 
 # The confidence that a topic's best match needs.
 THRESHOLDS = {"quiet": 0.75, "balanced": 0.5, "eager": 0.2}
+# A topic passes if any of its first few matches does.
+OPENERS = 3
 # Once it has passed, the next ones need this share of that confidence, and of the best match's score.
 FOLLOWER_CONFIDENCE = 0.6
 FOLLOWER_SCORE = 0.7

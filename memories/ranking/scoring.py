@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from memories.ranking import gate, sentences
 from memories.ranking.index import Mask
 from memories.ranking.query import Query
+from memories.ranking.score import Score
 from memories.ranking.vectors import Floats, Vectors, wording
 
 Rows = NDArray[np.intp]
@@ -22,20 +23,6 @@ BARE_NAME = 3
 CROWD = 10
 SHORTLIST = 20
 SHORTLIST_PER_PASSAGE = 4
-
-
-class Score(NamedTuple):
-    score: float
-    confidence: float
-    # The part of the message that it answers best, and its score there.
-    passage: int
-    passage_score: float
-    # The passages that nothing answers better.
-    leads: tuple[int, ...]
-    keywords: float
-    # None until the model has read both sides.
-    meaning: float | None
-    wording: float | None
 
 
 def best(scores: Floats, count: int) -> Rows:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from memories import conversations
 from memories.actors import Actor
-from memories.injecting import recall
+from memories.injecting import feedback
 from memories.models import Conversation, Evidence, Memory, Recall, Turn
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.filters import SEARCH_CHARS, containing
@@ -85,9 +85,9 @@ def why(request: Request, by: Actor, pk: int) -> HttpResponse:
 def dismiss(request: Request, by: Actor, pk: int, number: int) -> HttpResponse:
     row, memory = found(by.profile.recalls.visible_to(by.user), pk=pk), found_memory(by, number)
     if "undo" in request.POST:
-        recall.undismiss(row, memory, by=by)
+        feedback.undismiss(row, memory, by=by)
     else:
-        recall.dismiss(row, memory, by=by)
+        feedback.dismiss(row, memory, by=by)
         notify(
             request, _("#%(number)d will no longer come up for messages like this one.") % {"number": number}
         )

@@ -30,7 +30,7 @@ def preview(request: Request, by: Actor) -> HttpResponse:
         page["section"] = prompt = section.compose(context.scope)
         if message.strip():
             about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
-            page["recall"] = answer = recall.preview(message, context, prompt=prompt, about=about)
+            page["recall"] = answer = recall.Preview(context, prompt, about).of(message)
             page["reasons"] = reasons(answer.trace, by, first=about)
             page["would_save"] = remember_request.parse(message)
     if request.htmx:

@@ -93,7 +93,7 @@ def similar(request: Request, by: Actor, number: int) -> HttpResponse:
     scope = Scope(by.profile, by.user, proposal.workspace_id, proposal.conversation_id)
     shown = [proposal.number, *([proposal.target.number] if proposal.target else [])]
     return render(
-        request, "review/similar.html", {"matches": search.similar(scope, proposal.text, exclude=shown)}
+        request, "review/similar.html", {"alike": search.similar(scope, proposal.text, exclude=shown)}
     )
 
 

@@ -12,7 +12,6 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from waitress.server import create_server
-from waitress.task import ThreadedTaskDispatcher
 
 from memories.errors import Refusal
 from memoryhub.serving.client import is_loopback
@@ -40,23 +39,6 @@ def listen(host: str, port: int) -> socket.socket:
         raise Refusal(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
 
 
-class _LatestFirst(threading.Condition):
-    def notify(self, n: int = 1) -> None:
-        self._waiters.rotate()  # type: ignore[attr-defined]
-        super().notify(n)
-
-
-def dispatcher() -> ThreadedTaskDispatcher:
-    """Gives a request to the thread that worked last, whose database connection is open and warm.
-
-    Left to itself, waitress takes its threads in turn, which adds a sixth to a recall.
-    """
-    threads = ThreadedTaskDispatcher()
-    threads.queue_cv = _LatestFirst(threads.lock)
-    threads.set_thread_count(THREADS)
-    return threads
-
-
 def application() -> WSGIHandler:
     handler = get_wsgi_application()
     # Import every view now rather than during someone's first turn.
@@ -69,7 +51,7 @@ def answering(listener: socket.socket) -> Iterator[threading.Thread]:
     server: Any = create_server(
         application(),
         sockets=[listener],
-        _dispatcher=dispatcher(),
+        threads=THREADS,
         connection_limit=CONNECTIONS,
         ident="MemoryHub",
         # Bodies wait in memory up to the size that Django accepts: they are not masked yet.

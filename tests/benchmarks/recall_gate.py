@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from memories.embedder import files
 from memories.embedder.encoder import Encoder
-from memories.ranking import gate, intent, query, scoring, topics
+from memories.ranking import gate, intent, query, scoring
 from memories.ranking.index import Index
 from memories.ranking.terms import terms
 from memories.ranking.vectors import packed
@@ -81,7 +81,7 @@ def cases(corpus, encoder, vectors):
         rows = first.shortlist(everyone, np.ones(index.size, np.float32), scoring.SHORTLIST)
         tokens = [stored[row].tokens for row in rows] if encoder else []
         second = scoring.SecondRound(first, rows, has_cues[rows], ~everyone[rows], tokens)
-        best = np.argsort([-each.score for each in second.scores()])[: topics.OPENERS]
+        best = np.argsort([-each.score for each in second.scores()])[: gate.OPENERS]
         right = np.array([memories[row]["id"] in asked["relevant"] for row in rows])
         judged = (second.understood if encoder else second.keywords > 0)[:, best]
         judged &= not intent.is_small_talk(text)

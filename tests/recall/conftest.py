@@ -3,20 +3,19 @@ import math
 import pytest
 from django.conf import settings as django_settings
 
-from memories import actions
+from memories import actions, conversations
 from memories.embedder import files
 from memories.embedder.encoder import Encoder
 from memories.finding import index_upkeep, indexing
 from memories.finding.embedding import runtime
-from memories.injecting import choosing
-from memories.models import Profile
-from memories.scope import Scope
+from memories.injecting import recall
+from memories.models import Profile, Section
+from memories.places import Place
 from tests.benchmarks import recall_data
 
 
-def choice_for(actor, message, **options):
-    question = choosing.begin(message, actor.profile)
-    return choosing.choose(Scope(actor.profile, actor.user), question, **options)
+def choice_for(actor, message, about=()):
+    return recall.Preview(conversations.find(Place(), by=actor), Section(), about).of(message)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memories import actions
-from memories.injecting import recall, traces
+from memories.injecting import feedback, traces
 from memories.models import Memory, Recall, Workspace
 from memories.ranking import intent
 from tests.recall.conftest import choice_for
@@ -123,9 +123,8 @@ def test_budgets_hold_for_any_text(me, configure, padding, repeats, room, explic
     save(me, f"Zeppelin mooring {padding * repeats} zeppelin", title="t" * (repeats % 90))
     configure(recall_chars=room, explicit_recall_bytes=room + 700, recall_gate="eager")
     message = "list all memories about zeppelin" if explicit else "zeppelin mooring"
-    picks = choice_for(me, message).picks
-    text = recall.notes(picks, me)
-    assert picks
+    text = choice_for(me, message).text
+    assert text
     assert len(text.encode()) <= room + 700 if explicit else len(text) <= room
 
 
@@ -227,7 +226,7 @@ def test_a_dismissed_memory_stays_away_from_like_messages_only(agent, me, member
     memory = save(me, "The webhook signature uses HMAC-SHA256")
     settle()
     assert agent.recalled("rename the webhook signature helper")
-    recall.dismiss(Recall.objects.get(), memory, by=me)
+    feedback.dismiss(Recall.objects.get(), memory, by=me)
     assert verdicts(me, "please rename that webhook signature helper") == {memory.number: "dismissed"}
     assert verdicts(me, "is HMAC used for incoming webhook calls?") == {memory.number: "picked"}
     assert verdicts(member(), "rename the webhook signature helper") == {memory.number: "picked"}

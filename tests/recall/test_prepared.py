@@ -36,7 +36,7 @@ def test_a_prepared_query_gives_what_the_queryset_gives_whatever_its_arguments(
             assert contents(run(profile.pk, numbers, *rest)) == contents(build(profile.pk, numbers, *rest))
 
 
-def test_the_sql_is_built_once(me):
+def test_the_sql_is_built_and_checked_on_the_first_call_only(me):
     built = []
 
     @prepared
@@ -46,7 +46,7 @@ def test_the_sql_is_built_once(me):
 
     for text in ("one", "two"):
         actions.remember(text, by=me, kind="general")
-    assert (numbered(1), numbered(2), numbered(3), len(built)) == (["one"], ["two"], [], 1)
+    assert (numbered(1), numbered(2), numbered(3), len(built)) == (["one"], ["two"], [], 2)
 
 
 @pytest.mark.parametrize(
@@ -64,3 +64,31 @@ def test_prepared_rows_have_the_shape_and_the_types_that_were_asked_for(me, shap
         return shape(Memory.objects.filter(number=number))
 
     assert repr(prepared(numbered)(1)) == repr(list(numbered(1))) != "[]"
+
+
+@pytest.mark.parametrize(
+    "narrowed",
+    [
+        lambda rows, text, number: rows.filter(text__icontains=text, number=number),
+        lambda rows, text, number: rows.filter(text__startswith=text, number=number),
+        lambda rows, text, number: rows.exclude(text__iexact=text.lower()).filter(number=number),
+        lambda rows, text, number: rows.exclude(tags=[text]).filter(number=number),
+        lambda rows, text, number: rows.filter(text=text, number=number + 1),
+        lambda rows, text, number: rows.filter(text=text)[:number],
+    ],
+)
+def test_a_filter_that_cannot_be_prepared_raises(me, narrowed):
+    with pytest.raises(TypeError, match="unchanged"):
+        prepared(lambda text, number: narrowed(Memory.objects.all(), text, number))("one", 1)
+
+
+@pytest.mark.parametrize("numbers", [[], [1], [1, 2]])
+def test_exclusions_give_what_the_queryset_gives(me, agent, numbers):
+    for text in ("one", "two", "three"):
+        agent.save(text, tags=[text])
+
+    def others(numbers, name):
+        rows = Memory.objects.exclude(number__in=numbers).exclude(workspace__keys__value=name)
+        return rows.order_by("number")
+
+    assert prepared(others)(numbers, "x") == list(others(numbers, "x")) != []

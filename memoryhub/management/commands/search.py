@@ -37,8 +37,8 @@ class Command(ProfileCommand):
             rows = [(row["number"], row["kind"], row["workspace"], row["text"]) for row in answer["memories"]]
         else:
             context = conversations.find(Place(cwd=cwd), by=by)
-            matches = agent_access.find(query, context, limit=limit, all_workspaces=everywhere)
-            rows = [(memory.number, memory.kind, memory.workspace, memory.text) for memory, _ in matches]
+            hits = agent_access.find(query, context, limit=limit, all_workspaces=everywhere)
+            rows = [(hit.number, hit.memory.kind, hit.memory.workspace, hit.memory.text) for hit in hits]
         for number, kind, workspace, text in rows:
             label = f"{kind} {workspace}" if kind == Kind.PROJECT else kind
             self.stdout.write(f"#{number} ({label}) " + "\n  ".join(text.splitlines()))
