@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from memories import actions, conversations
-from memories.actions import Outcome, Saved
-from memories.conversations import Context
 from memories.errors import Forbidden, Invalid, NotFound
-from memories.finding.hits import Hit
-from memories.finding.search import search, similar
-from memories.injecting import ledger
 from memories.models import Kind, Memory, State
-from memories.validation import expiry_after
+from memories.places import conversations
+from memories.places.conversations import Context
+from memories.recall import ledger
+from memories.search.hits import Hit
+from memories.search.lookups import search, similar
+from memories.store import actions
+from memories.store.actions import Outcome, Saved
+from memories.store.validation import expiry_after
 
 
 class Noted(NamedTuple):

@@ -20,10 +20,10 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 from filelock import FileLock, Timeout
 
-from memories.actors import Actor
 from memories.errors import NotFound, Refusal
-from memories.masking import masked_start
 from memories.models import Job
+from memories.models.actors import Actor
+from memories.text.masking import masked_start
 
 LEASE = timedelta(seconds=30)
 ATTEMPTS = 3

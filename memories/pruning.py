@@ -6,8 +6,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memories.history import BATCH
 from memories.models import Conversation, Job, Recall, Section
+from memories.store.history import BATCH
 
 IDLE = timedelta(days=90)
 # A trace is the bulk of a recall's row, and explains little once the store has moved on.

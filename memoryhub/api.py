@@ -17,15 +17,15 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 from pydantic import BaseModel, Field
 
-from memories import review, tokens
-from memories.actors import Actor
 from memories.api import injection, memories, preview, turns
 from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors, or_error
 from memories.errors import Invalid, Refusal
-from memories.finding import embedding
+from memories.models.actors import Actor
+from memories.search import status as search_status
+from memories.store import review, tokens
 from memoryhub import tools
 from refine import api as relay_api
-from refine import stalls
+from refine.distill import diagnosis
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ def health(request: HttpRequest) -> Any:
 @api.get("/status", response=or_error(StatusOut), tags=["hub"])
 def status(request: TokenRequest) -> Any:
     by = request.auth
-    meaning = embedding.status(by.profile)
+    meaning = search_status.of(by.profile)
     return {
         "version": api.version,
         "semantic": meaning.semantic,
@@ -103,7 +103,7 @@ def status(request: TokenRequest) -> Any:
         "unindexed": meaning.unindexed,
         "pending": review.count_waiting(by),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
-        "stalled": stall._asdict() if (stall := stalls.find(by)) else None,
+        "stalled": stall._asdict() if (stall := diagnosis.find(by)) else None,
     }
 
 

@@ -14,8 +14,8 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection
 from filelock import FileLock
 
-from memories import profiles
 from memories.errors import Refusal
+from memories.store import profiles
 from memoryhub.backups import keys, store
 from memoryhub.serving import background, release, running
 from memoryhub.sqlite.base import file_identity

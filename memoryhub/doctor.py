@@ -7,15 +7,16 @@ from datetime import UTC, datetime, timedelta
 from django.conf import settings
 from django.db import DatabaseError, connection
 
-from memories import profiles
-from memories.actors import Actor
 from memories.errors import Refusal
+from memories.models.actors import Actor
+from memories.store import profiles
 from memoryhub import database, logs
 from memoryhub.backups import store
 from memoryhub.dsh.checking import Finding, check_bridges
 from memoryhub.serving import client, health, running, schedules
 from memoryhub.serving.client import Unreachable
-from refine import routes, stalls
+from refine import routes
+from refine.distill import diagnosis
 from refine.errors import ModelError
 from refine.models import Purpose
 
@@ -143,7 +144,7 @@ def _route(by: Actor) -> Finding:
         # Having none is usual while DSH is closed, but a half-made setting is a mistake.
         is_set = settings.LLM_URL or settings.LLM_MODEL or by.profile.routes.exclude(url="").exists()
         return Finding(not is_set, "None can be used now.", error.message)
-    if stall := stalls.find(by):
+    if stall := diagnosis.find(by):
         text = f"{stall.turns} turns are waiting, the oldest from {stall.since.astimezone():%Y-%m-%d}."
         return Finding(False, text, stall.message)
     return Finding(True, routes.describe(by, Purpose.DISTILL))

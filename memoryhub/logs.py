@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from memories.masking import masked_start
+from memories.text.masking import masked_start
 from memoryhub.serving.release import PACKAGES
 
 FILE_BYTES = 2_000_000

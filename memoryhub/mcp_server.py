@@ -10,12 +10,12 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from memories import conversations
-from memories.actors import Actor
 from memories.errors import Refusal
-from memories.injecting import section
 from memories.models import Profile, Source
-from memories.places import Place
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.place import Place
+from memories.prompt import section
 from memoryhub import tools
 from memoryhub.serving import client
 

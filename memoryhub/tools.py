@@ -8,14 +8,16 @@ from typing import Annotated, Any, ClassVar, Literal
 from django.db.models import Count
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
-from memories import agent_access, review
-from memories.actions import Saved
+from memories import agent_access
 from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
-from memories.conversations import Context
 from memories.errors import Invalid, NotFound
-from memories.injecting import framing, ledger
 from memories.models import Memory
-from memories.reports import describe_save
+from memories.places.conversations import Context
+from memories.prompt import framing
+from memories.prompt.reports import describe_save
+from memories.recall import ledger
+from memories.store import review
+from memories.store.actions import Saved
 
 # How much of each memory a list shows. memory_read gives the rest.
 LISTED_CHARS = 400

@@ -5,9 +5,9 @@ from pydantic import BaseModel, Field
 
 from memories.api.schemas import Number, Text, TokenRequest, or_error
 from memories.api.turns import ModelName
-from memories.masking import masked_start
-from refine import relay
+from memories.text.masking import masked_start
 from refine.errors import DETAIL_CHARS
+from refine.llm import relay
 
 # Soon enough that nobody notices the wait before a refinement starts.
 POLL_MS = 1000

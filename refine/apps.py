@@ -7,7 +7,7 @@ class RefineConfig(AppConfig):
     verbose_name = _("Chat models")
 
     def ready(self) -> None:
-        from memories.signals import erased
+        from memories.store.signals import erased
         from refine.erasing import remove_echoes
 
         erased.connect(remove_echoes)

@@ -7,8 +7,8 @@ from django.db.models import Max
 from django.utils import timezone
 
 from memories import jobs
-from memories.actors import Actor
 from memories.models import Job, Membership, Role
+from memories.models.actors import Actor
 from refine import cues, distill, routes, runs, spending
 from refine.distill import batches
 from refine.errors import ModelError

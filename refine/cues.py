@@ -8,18 +8,20 @@ from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from memories import actions, jobs
-from memories.actors import Actor
-from memories.capturing.capture import clip
+from memories import jobs
+from memories.capture.turn_log import clip
 from memories.errors import Conflict
-from memories.history import writing
 from memories.models import Job, Kind, Memory
-from memories.text import estimate_tokens
-from refine import prompts, replies, routes, runs, spending
+from memories.models.actors import Actor
+from memories.store import actions
+from memories.store.history import writing
+from memories.text.sizes import estimate_tokens
+from refine import prompts, routes, runs, spending
 from refine.distill import transcript
 from refine.errors import Failure, ModelError
+from refine.llm import replies
+from refine.llm.replies import Cues, MemoryNumber, Tags
 from refine.models import Purpose
-from refine.replies import Cues, MemoryNumber, Tags
 from refine.routes import Destination
 
 MEMORIES_PER_CALL = 25

@@ -8,13 +8,14 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from memories import jobs
-from memories.actors import Actor
 from memories.errors import Invalid, Refusal
-from memories.masking import mask
 from memories.models import Job
-from memories.text import digest, storable
-from refine import errors, llm, prompts, routes
+from memories.models.actors import Actor
+from memories.text.masking import mask
+from memories.text.normalizing import digest, storable
+from refine import errors, prompts, routes
 from refine.errors import Failure
+from refine.llm import chat
 from refine.models import Candidate, Purpose
 
 DRAFT_CHARS = 8000
@@ -98,7 +99,7 @@ def write(job: Job) -> None:
     if candidate is None or candidate.text:
         return
     previous = candidate.versions().last() if candidate.variant > 1 else None
-    reply = llm.ask(
+    reply = chat.ask(
         *prompt(candidate.draft, candidate.depth, previous.text if previous else ""),
         by=Actor.of(job.user, job.profile),
         purpose=Purpose.REFINE,

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memories.erasure_plan import Plan
+    from memories.store.erasure_plan import Plan
 
 
 def remove_echoes(plan: "Plan", **signal: object) -> None:

@@ -6,8 +6,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from memories.errors import Refusal
-from memories.masking import masked_start
 from memories.models import Job
+from memories.text.masking import masked_start
 
 DETAIL_CHARS = 300
 _CONTEXT_FULL = re.compile(r"context.(?:length|window|size)|too (?:long|many tokens)", re.IGNORECASE)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from memories import diffing
+from memories.text import diffs
 from refine.checks.alignment import Pair
 from refine.checks.problems import Fault, Problem
 from refine.checks.report import Report
@@ -49,12 +49,10 @@ class Row:
     problems: list[str]
 
     @cached_property
-    def pieces(self) -> list[diffing.Piece]:
+    def pieces(self) -> list[diffs.Piece]:
         """A capital at the start is not worth a mark."""
         is_capitalised = self.after[:1] == self.before[:1].upper()
-        return diffing.compare(
-            self.after[:1] + self.before[1:] if is_capitalised else self.before, self.after
-        )
+        return diffs.compare(self.after[:1] + self.before[1:] if is_capitalised else self.before, self.after)
 
     @property
     def is_copy(self) -> bool:

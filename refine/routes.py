@@ -8,11 +8,11 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from memories.actors import Actor
 from memories.errors import Forbidden, Invalid
+from memories.models.actors import Actor
 from memories.models.turn import MODEL_NAME_CHARS
-from memories.text import storable
-from memories.validation import check_fields
+from memories.store.validation import check_fields
+from memories.text.normalizing import storable
 from refine import encryption
 from refine.errors import Failure, ModelError
 from refine.models import Purpose, Route

@@ -8,12 +8,13 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from memories import jobs
-from memories.actors import Actor
 from memories.errors import Forbidden
 from memories.models import Job, Profile, Source
-from memories.text import estimate_tokens
-from refine import llm, prompts, spending
+from memories.models.actors import Actor
+from memories.text.sizes import estimate_tokens
+from refine import prompts, spending
 from refine.errors import Failure
+from refine.llm import chat
 from refine.models import Purpose
 from refine.routes import Destination
 
@@ -67,9 +68,9 @@ def actor(job: Job) -> Actor:
     return by
 
 
-def ask(name: str, prompt: str, job: Job, *, by: Actor, to: Destination, max_tokens: int) -> llm.Reply:
+def ask(name: str, prompt: str, job: Job, *, by: Actor, to: Destination, max_tokens: int) -> chat.Reply:
     try:
-        return llm.ask(
+        return chat.ask(
             prompts.read(name),
             prompt,
             by=by,

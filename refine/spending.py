@@ -8,8 +8,8 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from memories import limits
-from memories.actors import Actor
 from memories.models import Job, Profile
+from memories.models.actors import Actor
 from memories.models.turn import MODEL_NAME_CHARS
 from refine.errors import Failure, ModelError
 from refine.models import Bridge, ModelCall

@@ -2,9 +2,9 @@ import pytest
 from django.utils import translation
 from hypothesis import settings
 
-from memories import profiles
-from memories.actors import Actor
 from memories.models import Profile, User
+from memories.models.actors import Actor
+from memories.store import profiles
 from tests.support.agent import Agent
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

@@ -11,10 +11,10 @@ from django.db import transaction
 from django.test import Client
 from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
 
-from memories import actions, persona, profiles
-from memories.actors import Actor
-from memories.injecting import feedback
 from memories.models import Evidence, Job, Memory, Recall, Turn, User
+from memories.models.actors import Actor
+from memories.recall import feedback
+from memories.store import actions, persona, profiles
 from refine.models import Candidate
 from tests.support.agent import Agent
 

@@ -3,8 +3,8 @@ from django.apps import apps
 from django.contrib import admin
 from django.urls import reverse
 
-from memories import actions, persona
 from memories.models import Conversation, Membership, Memory, Profile, Token, Workspace
+from memories.store import actions, persona
 
 OUR_MODELS = [model for model in apps.get_models() if model._meta.app_label in ("memories", "refine")]
 
@@ -72,7 +72,7 @@ def test_the_queue_shows_what_accepting_would_do(browser, agent, me):
 
 def test_proposals_are_accepted_and_rejected_once(browser, me):
     good, bad = (actions.remember(text, by=me.through("rule")).memory for text in ("Good", "Bad"))
-    act(browser, "approve", good)
+    act(browser, "accept", good)
     assert "#1 has already been reviewed" in act(browser, "reject", good, bad)
     assert list(Memory.objects.order_by("number").values_list("state", flat=True)) == ["active", "rejected"]
 

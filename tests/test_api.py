@@ -7,8 +7,8 @@ from datetime import datetime
 import pytest
 from django.db import connection
 
-from memories import actions, profiles, tokens
 from memories.models import Recall, Token
+from memories.store import actions, profiles, tokens
 from memoryhub import tools
 from tests.support.agent import Agent
 

@@ -6,10 +6,11 @@ import pytest
 from django.core.management import call_command
 from django.utils import timezone
 
-from memories import actions, review, undoing, workspaces
 from memories.errors import Conflict
-from memories.history import snapshot, writing
 from memories.models import Evidence, Memory
+from memories.places import workspaces
+from memories.store import actions, review, undoing
+from memories.store.history import snapshot, writing
 from memoryhub.transfer import exporting
 
 LONG_AGO = datetime(2021, 3, 4, 12, tzinfo=UTC)
@@ -35,7 +36,7 @@ def blog(me):
 
 def test_a_replacement_inherits_the_pin_and_priority(me, model, blog):
     old = save("Indent with tabs", me, workspace=blog, pinned=True, priority="high", cues=["format this"])
-    new = review.approve(save("Indent with spaces", model, workspace=blog, replaces=old), by=me)
+    new = review.accept(save("Indent with spaces", model, workspace=blog, replaces=old), by=me)
     assert (new.pinned, new.always_on, new.priority, new.cues) == (True, True, "high", ["format this"])
     undoing.undo([new.revision], by=me)
     assert (now(new).state, now(new).pinned, now(old).state) == ("pending", False, "active")
@@ -43,7 +44,7 @@ def test_a_replacement_inherits_the_pin_and_priority(me, model, blog):
 
 def test_the_reviewers_own_choice_beats_what_would_be_inherited(me, model):
     old = save("Indent with tabs", me, kind="global", priority="high")
-    new = review.approve(save("Indent with spaces", model, replaces=old), by=me, priority="low")
+    new = review.accept(save("Indent with spaces", model, replaces=old), by=me, priority="low")
     assert (new.kind, new.priority) == ("global", "low")
 
 
@@ -53,16 +54,16 @@ def test_one_projects_exception_retires_no_wider_rule(me, model, blog, client, k
     proposal = save("Indent with spaces", model, workspace=blog, replaces=rule)
     client.force_login(me.user)
     assert "An exception to #1, which stays in force" in client.get("/p/default/review/").text
-    undoing.undo([review.approve(proposal, by=me).revision], by=me)
+    undoing.undo([review.accept(proposal, by=me).revision], by=me)
     assert now(rule).state == "active"
-    review.approve(proposal, by=me, kind=kind)
+    review.accept(proposal, by=me, kind=kind)
     assert now(rule).state == "replaced"
 
 
 def test_a_members_own_preference_retires_no_rule_of_the_team(me, model, member):
     member()
     rule = save("Answer in English", me, kind="global")
-    review.approve(save("Answer in Chinese", model, kind="persona", replaces=rule), by=me)
+    review.accept(save("Answer in Chinese", model, kind="persona", replaces=rule), by=me)
     assert now(rule).state == "active"
 
 
@@ -100,9 +101,9 @@ def test_the_trash_gives_back_what_it_was_given(me, model, state):
     if state == "rejected":
         review.reject(memory, by=me)
     elif state == "disabled":
-        actions.edit(review.approve(memory, by=me), by=me, state="disabled")
+        actions.edit(review.accept(memory, by=me), by=me, state="disabled")
     else:
-        review.approve(save("Use pnpm", model, replaces=review.approve(memory, by=me)), by=me)
+        review.accept(save("Use pnpm", model, replaces=review.accept(memory, by=me)), by=me)
     actions.forget(memory, by=me)
     assert actions.restore(memory, by=me).state == state
     assert actions.restore(memory, by=me).state == ("pending" if state == "rejected" else "active")
@@ -157,7 +158,7 @@ def test_the_date_and_the_author_follow_the_text_alone(agent, me):
 def test_an_accepted_rewrite_is_still_the_agents(agent, me):
     save("Never force push", me, kind="global")
     agent.call("patch", "/memories/1", text="Never force push to main")
-    assert review.approve(Memory.objects.get(number=2), by=me).source == "agent"
+    assert review.accept(Memory.objects.get(number=2), by=me).source == "agent"
 
 
 def test_saving_a_disabled_text_again_keeps_its_pin_and_priority(me, blog):

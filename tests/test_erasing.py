@@ -7,11 +7,14 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from memories import actions, conversations, erasing, jobs, persona, review, wiping
-from memories.erasure_plan import Plan
+from memories import jobs
+from memories.db import wiping
 from memories.errors import Conflict, Forbidden
-from memories.injecting import feedback
 from memories.models import Conversation, Evidence, Memory, Tombstone, Turn
+from memories.places import conversations
+from memories.recall import feedback
+from memories.store import actions, erasing, persona, review
+from memories.store.erasure_plan import Plan
 from refine import distill
 from tests.support.agent import Agent
 from tests.support.forms import filled, form_in
@@ -78,7 +81,7 @@ def test_the_message_that_it_was_distilled_from_goes_and_so_does_the_rules_card(
     chat_model.proposes({"text": "Call the merger Zanzibar in all documents", "quote": said})
     jobs.run_here(distill.start(me, here=True))
     assert Memory.objects.get(source="rule").state == "replaced"
-    memory = review.approve(Memory.objects.get(source="distill"), by=me)
+    memory = review.accept(Memory.objects.get(source="distill"), by=me)
 
     erasing.erase(actions.forget(memory, by=me).memory, by=me, with_turns=True)
 
@@ -113,7 +116,7 @@ def test_a_proposal_that_another_memory_absorbed_stays(me, member):
     colleague = member()
     actions.remember(FIRST, by=me)
     proposal = actions.remember(SECOND, by=colleague.through("distill")).memory
-    review.approve(proposal, by=colleague, text=FIRST)
+    review.accept(proposal, by=colleague, text=FIRST)
     private = actions.remember(FIRST, by=me, kind="persona").memory
     erasing.erase(actions.forget(private, by=me).memory, by=me)
     assert Memory.objects.filter(pk=proposal.pk).exists()
@@ -129,7 +132,7 @@ def test_unrelated_recalls_stay_though_the_caller_numbers_no_turns(agent, me):
 def test_a_proposal_that_was_absorbed_goes_too(me):
     memory = actions.remember(FIRST, by=me).memory
     proposal = actions.remember(SECOND, by=me.through("distill")).memory
-    assert review.approve(proposal, by=me, text=FIRST) == memory
+    assert review.accept(proposal, by=me, text=FIRST) == memory
     erasing.erase(actions.forget(memory, by=me).memory, by=me)
     assert "Zanzibar" not in everything_stored()
 
@@ -281,8 +284,9 @@ def test_success_is_not_reported_while_a_reader_keeps_the_text_on_the_disk(me, c
 
 
 ERASE_FIRST = """
-from memories import actions, erasing, profiles, wiping
-from memories.actors import Actor
+from memories.store import actions, erasing, profiles
+from memories.db import wiping
+from memories.models.actors import Actor
 me = Actor.of(profiles.local_user(), Profile.objects.get())
 erasing.erase(actions.forget(Memory.objects.get(number=1), by=me).memory, by=me)
 print(wiping.is_owed())
@@ -322,7 +326,7 @@ def test_deleting_a_conversation_takes_its_words_from_marks_and_proposals(agent,
     ):
         say(agent, said, session="first", turn=turn)
     review.reject(Memory.objects.get(number=3), by=me)
-    review.approve(Memory.objects.get(number=4), by=me)
+    review.accept(Memory.objects.get(number=4), by=me)
     conversations.delete(Conversation.objects.get(), by=me)
     assert "Zanzibar" not in everything_stored()
     assert [memory.number for memory in Memory.objects.order_by("number")] == [1, 4]

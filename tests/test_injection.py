@@ -1,8 +1,9 @@
 import pytest
 from django.utils import timezone
 
-from memories import actions, persona, profiles, review, workspaces
 from memories.models import Memory, Workspace
+from memories.places import workspaces
+from memories.store import actions, persona, profiles, review
 
 
 def memory(number):
@@ -147,7 +148,7 @@ def test_a_replacement_is_reported_with_the_new_text(agent, me):
     agent.save("Indent with tabs", kind="general")
     assert agent.recalled("indent with tabs?")
     new = actions.remember("Two spaces everywhere", by=me.through("distill"), replaces=memory(1)).memory
-    review.approve(new, by=me)
+    review.accept(new, by=me)
     text = agent.recall("ok")["text"]
     assert "#1 was replaced by #2" in text
     assert "Two spaces everywhere" in text

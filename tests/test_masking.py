@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import persona
 from memories.errors import Invalid
-from memories.masking import mask, masked_start
+from memories.store import persona
+from memories.text.masking import mask, masked_start
 from tests.support.secrets import HARMLESS, SECRETS
 
 

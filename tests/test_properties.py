@@ -11,18 +11,19 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories import actions, erasing, profiles, review, undoing, workspaces
-from memories.actors import Actor
 from memories.errors import Refusal
-from memories.history import snapshot
 from memories.models import Memory
-from memories.text import byte_size
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.store import actions, erasing, profiles, review, undoing
+from memories.store.history import snapshot
+from memories.text.sizes import byte_size
 from tests.support.agent import Agent
 
 FOLDERS = ["/projects/api", "/elsewhere/api"]
 KINDS = ["global", "persona", "project", "general", "ephemeral"]
 PERSON_ACTIONS = {
-    "approve": review.approve,
+    "accept": review.accept,
     "reject": review.reject,
     "forget": actions.forget,
     "restore": actions.restore,
@@ -134,8 +135,8 @@ def move(name, me, memories, places, first, second):
         "propose": lambda: actions.remember(text, by=model, workspace=place),
         "replace": lambda: actions.remember(text, by=model, workspace=place, replaces=one),
         "amend": lambda: one.in_use and actions.edit(one, by=agent, text=text, kind="global"),
-        "accept": lambda: review.approve(one, by=me),
-        "keep both": lambda: review.approve(one, by=me, keep_both=True),
+        "accept": lambda: review.accept(one, by=me),
+        "keep both": lambda: review.accept(one, by=me, keep_both=True),
         "reject": lambda: review.reject(one, by=me),
         "trash": lambda: actions.forget(one, by=me),
         "restore": lambda: actions.restore(one, by=me),

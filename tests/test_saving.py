@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memories import actions, profiles, review, undoing, workspaces
 from memories.errors import Conflict, Forbidden, NotFound
 from memories.models import Memory, Revision
+from memories.places import workspaces
+from memories.store import actions, profiles, review, undoing
 from tests.support.agent import Agent
 
 
@@ -61,14 +62,14 @@ def test_nor_can_restoring_reverting_or_accepting(agent, me):
     for attempt in (
         lambda: actions.restore(trashed, by=me),
         lambda: undoing.revert(other.revisions.last(), by=me),
-        lambda: review.approve(proposal, by=me),
+        lambda: review.accept(proposal, by=me),
     ):
         with pytest.raises(Conflict, match="already saved"):
             attempt()
     assert sorted(agent.search("")) == ["Use npm", "Use pnpm"]
 
 
-def test_twins_from_a_merge_of_workspaces_can_still_be_edited(agent, me):
+def test_duplicates_from_a_merge_of_workspaces_can_still_be_edited(agent, me):
     here, there = (stored(agent.save("Use pnpm", cwd=cwd, session=cwd)) for cwd in ("/a", "/b"))
     workspaces.merge(there.workspace, into=here.workspace, by=me)
     assert actions.edit(there, by=me, priority="low").memory.priority == "low"
@@ -120,7 +121,7 @@ def test_an_agents_edit_of_a_rule_waits_and_then_keeps_the_number(agent, me):
     assert agent.call("patch", "/memories/1", text="Indent with spaces")["number"] == proposal["number"]
     assert agent.search("indent") == ["Indent with tabs"]
 
-    assert review.approve(stored(proposal), by=me, text="Indent with two spaces").number == 1
+    assert review.accept(stored(proposal), by=me, text="Indent with two spaces").number == 1
     assert agent.search("indent") == ["Indent with two spaces"]
 
 
@@ -135,7 +136,7 @@ def test_an_agents_request_to_retire_a_rule_waits(agent, me):
     agent.save("Never force push", kind="global", source="user")
     proposal = agent.call("delete", "/memories/1")
     assert agent.search("force push") == ["Never force push"]
-    assert review.approve(stored(proposal), by=me).state == "trashed"
+    assert review.accept(stored(proposal), by=me).state == "trashed"
     assert agent.search("force push") == []
 
 
@@ -149,9 +150,9 @@ def test_a_rejected_proposal_is_not_made_again_but_a_person_may_still_write_it(a
 def test_a_proposal_is_reviewed_once_and_only_by_a_person(agent, me):
     proposal = stored(agent.save("Be brief", kind="global"))
     with pytest.raises(Forbidden):
-        review.approve(proposal, by=me.through("agent"))
+        review.accept(proposal, by=me.through("agent"))
     assert agent.send("patch", "/memories/1", state="active", source="user").status_code == 404
-    review.approve(proposal, by=me)
+    review.accept(proposal, by=me)
     with pytest.raises(Conflict):
         review.reject(proposal, by=me)
 
@@ -159,11 +160,11 @@ def test_a_proposal_is_reviewed_once_and_only_by_a_person(agent, me):
 def test_a_replacement_swaps_both_and_undoes_as_one(agent, me):
     tabs = actions.remember("Indent with tabs", by=me).memory
     proposal = actions.remember("Indent with two spaces", by=me.through("distill"), replaces=tabs).memory
-    accepted = review.approve(proposal, by=me)
+    accepted = review.accept(proposal, by=me)
     assert agent.search("indent") == ["Indent with two spaces"]
     undoing.undo([accepted.revision], by=me)
     assert agent.search("indent") == ["Indent with tabs"]
-    review.approve(proposal, by=me, keep_both=True)
+    review.accept(proposal, by=me, keep_both=True)
     assert len(agent.search("indent")) == 2
 
 
@@ -174,7 +175,7 @@ def test_two_replacements_of_one_memory_leave_only_the_last(agent, me):
         actions.remember(f"Use Python {v}", by=distiller, replaces=old).memory for v in ("3.11", "3.13")
     ]
     for proposal in proposals:
-        review.approve(proposal, by=me)
+        review.accept(proposal, by=me)
     assert agent.search("python") == ["Use Python 3.13"]
 
 
@@ -201,7 +202,7 @@ def test_history_says_who_did_what_and_can_be_reverted(agent, me):
 def test_a_bulk_action_goes_on_past_a_refusal_and_undoes_together(me):
     proposals = [actions.remember(f"Fact {n}", by=me.through("rule")).memory for n in range(3)]
     review.reject(proposals[1], by=me)
-    result = undoing.in_bulk(lambda memory: review.approve(memory, by=me), proposals, by=me)
+    result = undoing.in_bulk(lambda memory: review.accept(memory, by=me), proposals, by=me)
     assert (result.done, [memory.number for memory, _ in result.refused]) == (2, [2])
     undoing.undo(result.revisions, by=me)
     assert Memory.objects.pending().count() == 2
@@ -279,7 +280,7 @@ def test_accepting_a_change_never_brings_in_what_the_reviewer_did_not_see(agent,
     proposal = stored(agent.call("patch", "/memories/1", kind="global"))
     agent.call("patch", "/memories/1", **change)
     with pytest.raises(Conflict):
-        review.approve(proposal, by=me)
+        review.accept(proposal, by=me)
 
 
 def test_an_agent_revives_what_it_retired_but_not_what_a_person_did(agent, me):
@@ -308,7 +309,7 @@ def test_wording_that_was_private_stays_out_of_a_shared_memorys_history(me, memb
     proposal = actions.remember(
         "Deploy on Tuesdays, because of my treatment", by=me.through("distill")
     ).memory
-    review.approve(proposal, by=me, text="Deploy on Tuesdays")
+    review.accept(proposal, by=me, text="Deploy on Tuesdays")
     personal = actions.remember("My treatment is on Mondays", by=me, kind="persona").memory
     actions.edit(personal, by=me, kind="general", text="No meetings on Mondays")
     seen = list(Revision.objects.visible_to(member().user).values("action", "before", "after"))

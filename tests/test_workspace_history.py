@@ -7,9 +7,9 @@ from dataclasses import asdict
 
 import pytest
 
-from memories import workspaces
 from memories.models import Workspace, WorkspaceKey
-from memories.places import Place, folder_key, remote_key, with_repository
+from memories.places import workspaces
+from memories.places.place import Place, folder_key, remote_key, with_repository
 from tests.support.agent import Agent
 from tests.support.git import clone, commit, delete, git, needs_git, repository
 

@@ -2,11 +2,12 @@ import itertools
 
 import pytest
 
-from memories import actions, workspaces
 from memories.errors import Invalid
-from memories.history import BATCH
 from memories.models import Memory, State, Workspace, WorkspaceKey
-from memories.places import folder_key, remote_key
+from memories.places import workspaces
+from memories.places.place import folder_key, remote_key
+from memories.store import actions
+from memories.store.history import BATCH
 from memories.views.base import page_url
 from tests.support.agent import Agent
 from tests.support.git import git, needs_git, repository

@@ -4,11 +4,11 @@ from threading import Event
 import pytest
 from django.db import connection, transaction
 
-from memories import actions
 from memories.errors import Invalid
-from memories.finding.search import search
-from memories.history import writing
-from memories.scope import Scope
+from memories.models.scope import Scope
+from memories.search.lookups import search
+from memories.store import actions
+from memories.store.history import writing
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

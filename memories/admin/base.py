@@ -13,10 +13,10 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories.actors import Actor
-from memories.editing import EditForm
 from memories.errors import Refusal
+from memories.forms.editing import EditForm
 from memories.models import Profile, Role, User
+from memories.models.actors import Actor
 
 
 def user_of(request: HttpRequest) -> User:

@@ -6,11 +6,12 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from memories import conversations, jobs
-from memories.actors import Actor
+from memories import jobs
 from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter
 from memories.errors import Invalid
 from memories.models import Conversation, Dismissal, Evidence, Job, Recall, RemovedTurn, Role, Section, Turn
+from memories.models.actors import Actor
+from memories.places import conversations
 
 
 @admin.register(Conversation)

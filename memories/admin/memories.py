@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from memories import actions, persona, review, undoing
-from memories.actors import Actor
 from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter, visible
-from memories.fields import LastDayField, LinesField
+from memories.forms.fields import LastDayField, LinesField
 from memories.models import Embedding, Memory, PersonaFile, Revision, State, Tombstone
+from memories.models.actors import Actor
+from memories.store import actions, persona, review, undoing
 
 EDITABLE = (
     "text",
@@ -66,7 +66,7 @@ class MemoryAdmin(ActionAdmin):
     search_fields = ("text", "title", "number__exact")
     autocomplete_fields = ("workspace",)
     ordering = NEWEST_FIRST
-    actions = ("approve", "reject", "disable", "trash", "restore")
+    actions = ("accept", "reject", "disable", "trash", "restore")
     facts = ("profile", "number", "state", "source", "stated_at", "recall_count", "created_at")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -95,8 +95,8 @@ class MemoryAdmin(ActionAdmin):
         return render_to_string("admin/proposal.html", context)
 
     @admin.action(description=_("Accept the selected proposals"), permissions=["change"])
-    def approve(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
-        self.for_each(request, rows.order_by("number"), review.approve)
+    def accept(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:
+        self.for_each(request, rows.order_by("number"), review.accept)
 
     @admin.action(description=_("Reject the selected proposals"), permissions=["change"])
     def reject(self, request: HttpRequest, rows: QuerySet[Memory]) -> None:

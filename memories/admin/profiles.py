@@ -8,11 +8,12 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from memories import profiles, tokens, workspaces
-from memories.actors import Actor
 from memories.admin.base import BY_PROFILE, ActionAdmin, EditAdmin, MemberAdmin, VisibleFilter, user_of
-from memories.fields import LinesField
+from memories.forms.fields import LinesField
 from memories.models import Membership, Profile, Role, Token, User, Workspace, WorkspaceKey
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.store import profiles, tokens
 
 admin.site.site_header = admin.site.site_title = "MemoryHub"
 # Rights come from memberships, so groups and permissions would only mislead.

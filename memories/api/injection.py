@@ -3,12 +3,14 @@ from typing import Any
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memories import conversations, review, workspaces
 from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, or_error
-from memories.conversations import Context
 from memories.errors import Invalid
-from memories.injecting import recall, section
 from memories.models import Kind
+from memories.places import conversations, workspaces
+from memories.places.conversations import Context
+from memories.prompt import section
+from memories.recall import for_message
+from memories.store import review
 
 router = Router(tags=["injection"])
 
@@ -75,7 +77,7 @@ def get_section(request: TokenRequest, query: Query[PlaceIn]) -> Any:
 @router.post("/recall", response=or_error(RecallOut))
 def post_recall(request: TokenRequest, body: RecallIn) -> Any:
     """What to append to this message: notices of changes, and the few memories that it needs."""
-    answer = recall.recall(
+    answer = for_message.recall(
         body.message,
         body.place(),
         by=request.auth,

@@ -4,7 +4,6 @@ from ninja import Path, Query, Router, Status
 from pydantic import BaseModel, Field
 
 from memories import agent_access
-from memories.actions import Outcome, Saved
 from memories.api.schemas import (
     MemoryOut,
     Number,
@@ -17,7 +16,8 @@ from memories.api.schemas import (
     or_error,
 )
 from memories.models import Kind, Priority
-from memories.reports import describe_scope
+from memories.prompt.reports import describe_scope
+from memories.store.actions import Outcome, Saved
 
 router = Router(tags=["memories"])
 

@@ -4,7 +4,7 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from memories.api.schemas import Number, PlaceIn, Text, TokenRequest, or_error
-from memories.injecting import recall
+from memories.recall import for_message
 
 router = Router(tags=["injection"])
 
@@ -22,4 +22,4 @@ class PreviewOut(BaseModel):
 @router.post("/preview", response=or_error(PreviewOut))
 def post_preview(request: TokenRequest, body: PreviewIn) -> Any:
     """What this message would recall at the start of a conversation, and why. Changes nothing."""
-    return recall.explained(body.message, body.context(request.auth), about=body.about)
+    return for_message.explained(body.message, body.context(request.auth), about=body.about)

@@ -9,12 +9,13 @@ from django.http import HttpRequest
 from ninja.responses import codes_4xx
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from memories import conversations, git, limits
-from memories.actors import Actor
-from memories.conversations import Context
+from memories import limits
 from memories.models import Kind, Memory, Priority, State
-from memories.places import Place
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.places import conversations, git
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.text.normalizing import storable
 
 
 def _storable(value: object) -> object:

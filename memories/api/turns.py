@@ -5,9 +5,9 @@ from ninja import Router
 from pydantic import BaseModel, BeforeValidator, Field
 
 from memories.api.schemas import Number, PlaceIn, Text, TokenRequest, or_error
-from memories.capturing import capture
+from memories.capture import turn_log
 from memories.models.turn import MODEL_NAME_CHARS
-from memories.text import storable
+from memories.text.normalizing import storable
 
 router = Router(tags=["capture"])
 
@@ -27,7 +27,7 @@ class MessageIn(BaseModel):
 class TurnIn(PlaceIn):
     turn: Number
     at: datetime | None = Field(None, description="ISO 8601 or epoch ms. Without it, now.")
-    messages: list[MessageIn] = Field(max_length=capture.MOST_MESSAGES)
+    messages: list[MessageIn] = Field(max_length=turn_log.MOST_MESSAGES)
     provider: ModelName = Field("", description="The DSH provider that answered in this turn.")
     model: ModelName = ""
 
@@ -40,5 +40,5 @@ class TurnOut(BaseModel):
 def post_turn(request: TokenRequest, body: TurnIn) -> Any:
     """Logs a finished turn. `stored` is false if it is empty, was sent before, or capture is off."""
     messages = [message.model_dump() for message in body.messages]
-    exchange = capture.Exchange(body.turn, messages, body.at, body.provider, body.model)
-    return {"stored": capture.record(body.context(request.auth), exchange)}
+    exchange = turn_log.Exchange(body.turn, messages, body.at, body.provider, body.model)
+    return {"stored": turn_log.record(body.context(request.auth), exchange)}

@@ -2,7 +2,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from memories.models.memory import Memory
-from memories.text import digest
+from memories.text.normalizing import digest
 
 
 def embedded_text(memory: Memory) -> str:

@@ -29,7 +29,7 @@ class Revision(models.Model):
         CREATED = "created", _("Created")
         EDITED = "edited", _("Edited")
         PROPOSED = "proposed", _("Proposed")
-        APPROVED = "approved", _("Accepted")
+        ACCEPTED = "approved", _("Accepted")
         REJECTED = "rejected", _("Rejected")
         REPLACED = "replaced", _("Replaced")
         TRASHED = "trashed", _("Moved to the trash")

@@ -9,11 +9,11 @@ from django.utils.translation import gettext_lazy as _
 from memories import limits
 from memories.models.access import SharedQuerySet
 from memories.models.profile import Profile, User
+from memories.models.scope import Home, Scope
 from memories.models.workspace import Workspace
-from memories.scope import Home, Scope
 
 if TYPE_CHECKING:
-    from memories.actors import Actor
+    from memories.models.actors import Actor
     from memories.models.history import Revision
 
 

@@ -10,8 +10,8 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
-from memories.history import TRACKED, WORDING, from_snapshot, snapshot
 from memories.models import Conversation, Evidence, Kind, Memory, Priority, Revision, State
+from memories.store.history import TRACKED, WORDING, from_snapshot, snapshot
 from memories.views.filters import SEARCH_WORDS
 from memories.views.memory import scope_of
 

@@ -13,9 +13,9 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from memories import diffing
 from memories.models import Memory
-from memories.text import estimate_tokens
+from memories.text import diffs
+from memories.text.sizes import estimate_tokens
 from memories.views import base
 from memories.views.paging import MOST_COUNTED, count_of
 
@@ -63,7 +63,7 @@ def icon(name: str) -> SafeString:
 def diff(before: str, after: str) -> SafeString:
     """`{{ old|diff:new }}`, inside an element of class `text`."""
     html = []
-    for same, removed, added in diffing.compare(before, after):
+    for same, removed, added in diffs.compare(before, after):
         html.append(escape(same))
         html += [format_html("<del>{}</del>", removed)] if removed else []
         html += [format_html("<ins>{}</ins>", added)] if added else []

@@ -21,11 +21,11 @@ from django.utils.translation import gettext as _
 from django_htmx.http import HttpResponseClientRedirect, reswap, trigger_client_event
 from django_htmx.middleware import HtmxDetails
 
-from memories.actors import Actor
-from memories.editing import Clash
 from memories.errors import Invalid, Refusal
+from memories.forms.editing import Clash
 from memories.models import Membership, User
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.text.normalizing import storable
 
 View = Callable[..., HttpResponseBase]
 

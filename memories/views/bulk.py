@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from memories import actions
-from memories.actors import Actor
 from memories.errors import Conflict, Invalid
 from memories.models import Kind, Memory, Priority, State
+from memories.models.actors import Actor
 from memories.models.memory import IN_USE
-from memories.undoing import in_bulk
+from memories.store import actions
+from memories.store.undoing import in_bulk
 from memories.views.base import Request, changed, notify, profile_page
 from memories.views.filters import FilterForm
 from memories.views.lookups import chosen_workspace, selected

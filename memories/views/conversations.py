@@ -10,10 +10,10 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import conversations
-from memories.actors import Actor
-from memories.injecting import feedback
 from memories.models import Conversation, Evidence, Memory, Recall, Turn
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.recall import feedback
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.filters import SEARCH_CHARS, containing
 from memories.views.lookups import chosen_workspace, found, found_memory, workspace_choices

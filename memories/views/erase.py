@@ -9,11 +9,12 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from memories import erasing, wiping
-from memories.actors import Actor
-from memories.erasure_plan import Plan
+from memories.db import wiping
 from memories.errors import Invalid
 from memories.models import Memory, State, Turn
+from memories.models.actors import Actor
+from memories.store import erasing
+from memories.store.erasure_plan import Plan
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
 
 MOST_ERASED = 50

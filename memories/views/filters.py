@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from memories import limits
-from memories.actors import Actor
 from memories.models import Kind, Memory, Priority, State
+from memories.models.actors import Actor
 from memories.models.memory import IN_USE, MemoryQuerySet
 from memories.views.base import cleaned, numbers_in
 from memories.views.forms import set_choices

@@ -8,10 +8,10 @@ from django.forms.models import model_to_dict
 from django.utils.translation import gettext_lazy as _
 
 from memories import limits
-from memories.actors import Actor
-from memories.editing import EditForm
-from memories.fields import LastDayField, LinesField
+from memories.forms.editing import EditForm
+from memories.forms.fields import LastDayField, LinesField
 from memories.models import Kind, Memory, Priority, Workspace
+from memories.models.actors import Actor
 from memories.views.lookups import workspace_choices
 
 

@@ -3,7 +3,7 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from memories import jobs
-from memories.actors import Actor
+from memories.models.actors import Actor
 from memories.views.base import Request, profile_page
 from memories.views.lookups import found
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 from django.db.models import Model, Prefetch, QuerySet
 from django.utils.translation import gettext as _
 
-from memories.actors import Actor
 from memories.errors import Invalid, NotFound
 from memories.models import Evidence, Memory, Workspace
+from memories.models.actors import Actor
 from memories.models.memory import MemoryQuerySet
 from memories.views.base import Request, numbers_in
 from memories.views.paging import MOST_COUNTED

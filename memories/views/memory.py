@@ -5,11 +5,11 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import actions, undoing
-from memories.actions import Outcome
-from memories.actors import Actor
-from memories.history import writing
 from memories.models import Intent, Kind, Memory, State
+from memories.models.actors import Actor
+from memories.store import actions, undoing
+from memories.store.actions import Outcome
+from memories.store.history import writing
 from memories.views.base import Request, changed, cleaned, notify, profile_page
 from memories.views.forms import MemoryForm, NewMemoryForm
 from memories.views.lookups import found, found_memory

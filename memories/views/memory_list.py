@@ -6,11 +6,11 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import actions
-from memories.actors import Actor
-from memories.finding import search
-from memories.history import writing
 from memories.models import Memory
+from memories.models.actors import Actor
+from memories.search import lookups
+from memories.store import actions
+from memories.store.history import writing
 from memories.views.base import Request, changed, cleaned, notify, profile_page
 from memories.views.filters import FilterForm
 from memories.views.lookups import found_memory
@@ -44,7 +44,7 @@ def listing(request: Request, by: Actor) -> HttpResponse:
 @profile_page
 def duplicates(request: Request, by: Actor) -> HttpResponse:
     """Shows the pairs that are known. With `compare`, it first spends up to a second looking for more."""
-    found = search.near_duplicates(by.profile, by.user, limit=PAIRS, compare="compare" in request.GET)
+    found = lookups.near_duplicates(by.profile, by.user, limit=PAIRS, compare="compare" in request.GET)
     return render(request, "memories/duplicates.html", found._asdict())
 
 
@@ -63,7 +63,7 @@ def _related(by: Actor, filters: FilterForm, found: list[Memory]) -> list[Memory
     query = cleaned(filters)["q"]
     if not query or query.startswith(("#", "＃")):
         return []
-    ranked = search.ranked_numbers(by.profile, by.user, query, limit=PAGE_SIZE + RELATED)
+    ranked = lookups.ranked_numbers(by.profile, by.user, query, limit=PAGE_SIZE + RELATED)
     numbers = set(ranked) - {memory.number for memory in found}
     rows = filters.among(Q(number__in=numbers))
     return sorted(rows.select_related("workspace"), key=lambda memory: ranked.index(memory.number))[:RELATED]

@@ -6,11 +6,13 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories.actors import Actor
-from memories.conversations import Context
-from memories.injecting import recall, remember_request, section
-from memories.places import Place
-from memories.text import storable
+from memories.capture import remember_request
+from memories.models.actors import Actor
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.prompt import section
+from memories.recall import for_message
+from memories.text.normalizing import storable
 from memories.views.base import Request, numbers_in, profile_page
 from memories.views.lookups import chosen_workspace, workspace_choices
 from memories.views.reasons import reasons
@@ -30,7 +32,7 @@ def preview(request: Request, by: Actor) -> HttpResponse:
         page["section"] = prompt = section.compose(context.scope)
         if message.strip():
             about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
-            page["recall"] = answer = recall.Preview(context, prompt, about).of(message)
+            page["recall"] = answer = for_message.Preview(context, prompt, about).of(message)
             page["reasons"] = reasons(answer.trace, by, first=about)
             page["would_save"] = remember_request.parse(message)
     if request.htmx:

@@ -1,9 +1,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memories.actors import Actor
-from memories.injecting import traces
 from memories.models import Memory
+from memories.models.actors import Actor
+from memories.recall import traces
 
 
 class Reasons(NamedTuple):

@@ -9,14 +9,14 @@ from django.utils.html import format_html_join
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import actions, review
-from memories.actors import Actor
 from memories.errors import Conflict, Invalid
-from memories.finding import search
-from memories.history import writing
 from memories.models import Kind, Memory, State
+from memories.models.actors import Actor
 from memories.models.memory import MemoryQuerySet
-from memories.scope import Scope
+from memories.models.scope import Scope
+from memories.search import lookups
+from memories.store import actions, review
+from memories.store.history import writing
 from memories.views import bulk
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.forms import MemoryForm
@@ -36,7 +36,7 @@ def queue(request: Request, by: Actor) -> HttpResponse:
     cards = context["cards"]
     context["rest"] = {"after": cards[-1][0].number if cards else after, "waiting": len(cards) == PAGE_SIZE}
     if request.htmx and "after" in request.GET:
-        return render(request, "review/cards.html", context | {"is_fragment": True})
+        return render(request, "review/proposals.html", context | {"is_fragment": True})
     return render(request, "review/queue.html", context)
 
 
@@ -93,7 +93,7 @@ def similar(request: Request, by: Actor, number: int) -> HttpResponse:
     scope = Scope(by.profile, by.user, proposal.workspace_id, proposal.conversation_id)
     shown = [proposal.number, *([proposal.target.number] if proposal.target else [])]
     return render(
-        request, "review/similar.html", {"alike": search.similar(scope, proposal.text, exclude=shown)}
+        request, "review/similar.html", {"alike": lookups.similar(scope, proposal.text, exclude=shown)}
     )
 
 
@@ -102,8 +102,8 @@ def _decide(request: Request, by: Actor, proposals: list[Memory], /, **changes: 
     if decision == "reject":
         bulk.apply(request, by, partial(review.reject, by=by), proposals, _("Rejected: %(which)s."))
     elif decision in ("accept", "keep-both"):
-        approve = partial(review.approve, by=by, keep_both=decision == "keep-both", **changes)
-        bulk.apply(request, by, approve, proposals, _("Accepted: %(which)s."))
+        accept = partial(review.accept, by=by, keep_both=decision == "keep-both", **changes)
+        bulk.apply(request, by, accept, proposals, _("Accepted: %(which)s."))
     else:
         raise Invalid(_("Choose what to do."))
 
@@ -121,7 +121,7 @@ def _card(request: Request, by: Actor, proposal: Memory) -> HttpResponse:
     if not request.htmx:
         return go(request, page_url(by, "review"))
     waiting = Memory.objects.of(by).pending().filter(pk=proposal.pk)
-    return render(request, "review/cards.html", _cards(by, waiting))
+    return render(request, "review/proposals.html", _cards(by, waiting))
 
 
 def _cards(by: Actor, proposals: MemoryQuerySet) -> dict[str, Any]:

@@ -2,8 +2,8 @@ from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import undoing
-from memories.actors import Actor
+from memories.models.actors import Actor
+from memories.store import undoing
 from memories.views.base import Request, changed, notify, numbers_in, profile_page
 
 

@@ -6,13 +6,13 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import workspaces
-from memories.actors import Actor
-from memories.editing import EditForm
-from memories.fields import LinesField
-from memories.history import writing
+from memories.forms.editing import EditForm
+from memories.forms.fields import LinesField
 from memories.models import Memory, Workspace, WorkspaceKey
+from memories.models.actors import Actor
 from memories.models.memory import IN_USE
+from memories.places import workspaces
+from memories.store.history import writing
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
 from memories.views.lookups import chosen_workspace, found, workspace_choices
 from memories.views.paging import count_of, page_of

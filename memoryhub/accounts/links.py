@@ -9,7 +9,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from memories.models import User
-from memories.tokens import digest
+from memories.store.tokens import digest
 
 LIFETIME = timedelta(minutes=15)
 

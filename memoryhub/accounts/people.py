@@ -3,8 +3,8 @@ from django.core.exceptions import ValidationError
 
 from memories.errors import Invalid
 from memories.models import User
-from memories.text import storable
-from memories.validation import check_fields
+from memories.store.validation import check_fields
+from memories.text.normalizing import storable
 
 REINSTATED = "The hub had no active administrator, so {} is one again."
 

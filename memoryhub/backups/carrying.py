@@ -14,10 +14,10 @@ from django.db.models import Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
-from memories import erasing
-from memories.actors import Actor
-from memories.history import BATCH, locked
 from memories.models import Memory, Profile, RemovedTurn, Role, State, Token, Turn, User
+from memories.models.actors import Actor
+from memories.store import erasing
+from memories.store.history import BATCH, locked
 from memoryhub.backups import store
 
 Row = dict[str, Any]

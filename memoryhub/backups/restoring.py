@@ -10,9 +10,8 @@ from pathlib import Path
 from django.core.management import call_command
 from django.db import connection
 
-from memories import profiles
 from memories.errors import Refusal
-from memories.injecting import section_store
+from memories.store import profiles, stored_sections
 from memoryhub import database, leftovers
 from memoryhub.backups import carrying, store
 from memoryhub.leftovers import with_companions
@@ -62,7 +61,7 @@ def restore(file: Path) -> Restored:
         finally:
             leftovers.RESTORE.remove()
         database.used_marker().touch()
-    section_store.clear_bridge_cache()
+    stored_sections.clear_bridge_cache()
     return Restored(saved, source, erased)
 
 

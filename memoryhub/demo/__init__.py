@@ -8,14 +8,16 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memories import actions, conversations, persona, tokens, workspaces
-from memories.actors import Actor
-from memories.capturing import capture
-from memories.conversations import Context
+from memories.capture import turn_log
 from memories.errors import Conflict
-from memories.injecting import recall, section
 from memories.models import Evidence, Memory, PersonaFile, Profile, Source, State, Token, Turn
-from memories.places import Place
+from memories.models.actors import Actor
+from memories.places import conversations, workspaces
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.prompt import section
+from memories.recall import for_message
+from memories.store import actions, persona, tokens
 from refine.models import Candidate, ModelCall, Purpose
 
 Example = dict[str, Any]
@@ -87,15 +89,15 @@ class Filler:
         section.for_conversation(self.context(example["workspace"], session))
         for number, turn in enumerate(example["turns"], 1):
             context, at = self.context(example["workspace"], session), start + timedelta(minutes=4 * number)
-            answer = recall.recall(turn["user"], context.place, by=context.by, turn_number=number)
+            answer = for_message.recall(turn["user"], context.place, by=context.by, turn_number=number)
             self.by.profile.recalls.filter(uid=answer.id).update(at=at)
             Memory.objects.filter(recalls__uid=answer.id).update(last_used_at=at)
             messages = [
                 {"role": role, "text": turn[role]} for role in ("user", "tool", "assistant") if role in turn
             ]
             distilled_at = None if example.get("waiting") else at
-            capture.record_many(
-                context, [capture.Exchange(number, messages, at, "demo", MODEL, distilled_at)]
+            turn_log.record_many(
+                context, [turn_log.Exchange(number, messages, at, "demo", MODEL, distilled_at)]
             )
             for proposal in turn.get("proposals", []):
                 self.propose(

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memories import profiles, tokens
 from memories.errors import Refusal
 from memories.models import Token
+from memories.store import profiles, tokens
 from memoryhub.dsh import connections, homes, layers, old_plugins, remote
 from memoryhub.dsh.connections import Connection
 from memoryhub.dsh.installing import ROW_ID, Installation

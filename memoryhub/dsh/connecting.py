@@ -7,11 +7,10 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from filelock import FileLock
 
-from memories import tokens
-from memories.actors import Actor
 from memories.errors import NotFound
-from memories.injecting import section_store
-from memories.text import digest
+from memories.models.actors import Actor
+from memories.store import stored_sections, tokens
+from memories.text.normalizing import digest
 from memoryhub.dsh import connections, homes
 from memoryhub.dsh.connections import Connection
 from memoryhub.dsh.installing import Installation
@@ -127,7 +126,7 @@ def _connection(home: Path, dsh_profile: str, target: Target, before: Connection
 def _forget(connection: Connection) -> list[str]:
     connection.revoke()
     connection.path.unlink()
-    section_store.clear_bridge_cache()
+    stored_sections.clear_bridge_cache()
     token = "Its token is revoked." if connection.issued else "Revoke the token that you gave on its hub."
     lines = [f"Disconnected {connection}. {token}"]
     if waiting := connection.waiting_turns():

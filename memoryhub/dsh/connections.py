@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from django.conf import settings
 
-from memories import tokens
-from memories.actors import Actor
 from memories.models import Token
-from memories.text import digest
+from memories.models.actors import Actor
+from memories.store import tokens
+from memories.text.normalizing import digest
 from memoryhub.home import write_private
 from memoryhub.serving import background, running
 

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from memories import masking
-from memories.injecting import section
+from memories.prompt import section
+from memories.text import masking
 from memoryhub import tools
 from memoryhub.dsh import connections
 from memoryhub.dsh.connections import Connection

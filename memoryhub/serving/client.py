@@ -11,9 +11,9 @@ from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandl
 from django.conf import settings
 from filelock import FileLock
 
-from memories import tokens
-from memories.actors import Actor
 from memories.errors import Refusal
+from memories.models.actors import Actor
+from memories.store import tokens
 from memoryhub.home import write_private
 from memoryhub.serving import running
 

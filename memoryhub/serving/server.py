@@ -10,9 +10,9 @@ from contextlib import ExitStack
 
 from django.db import connection
 
-from memories import wiping
+from memories.db import wiping
 from memories.errors import Refusal
-from memories.finding import embedding
+from memories.search import embedding
 from memoryhub import database, logs
 from memoryhub.dsh.installing import update_bridges
 from memoryhub.serving import background, release, running, schedules, web
@@ -72,7 +72,10 @@ def serve(process: Process, on_ready: Callable[[], None]) -> None:
 def _start_up(process: Process) -> None:
     if announcement := embedding.announcement():
         process.news.append(announcement)
-    embedding.start()
+    # Here, since it loads numpy, which would slow every command.
+    from memories.search import startup
+
+    startup.start()
     for home in update_bridges():
         process.news.append(f"The bridge in {home} was updated. Restart DSH to use the new one.")
     for line in process.news if process.background else ():

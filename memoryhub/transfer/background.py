@@ -10,10 +10,10 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from memories import jobs
-from memories.actors import Actor
 from memories.errors import Conflict, Forbidden, Invalid
 from memories.models import Job, Kind
-from memoryhub.transfer import finding, sizes, uploads
+from memories.models.actors import Actor
+from memoryhub.transfer import discovery, sizes, uploads
 from memoryhub.transfer.importing import import_all
 from memoryhub.transfer.readers.values import parse
 from memoryhub.transfer.records import EVERYWHERE, Destination, Found
@@ -127,11 +127,11 @@ def _sources(job: Job, by: Actor) -> list[Found]:
     if upload := job.arguments["upload"]:
         if not uploads.folder(upload).is_dir():
             raise Conflict(_("The upload is gone. Start the import again."))
-        return finding.in_upload(uploads.folder(upload))
+        return discovery.in_upload(uploads.folder(upload))
     _require_superuser(by)
     if path := job.arguments["path"]:
-        return finding.at_path(Path(path))
-    return finding.on_this_computer(with_session_logs=by.profile.capture)
+        return discovery.at_path(Path(path))
+    return discovery.on_this_computer(with_session_logs=by.profile.capture)
 
 
 def _require_superuser(by: Actor) -> None:

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from memories.checkouts import repository_around
 from memories.models import Kind
+from memories.places.checkouts import repository_around
 from memoryhub.dsh.homes import find_homes
 from memoryhub.transfer.records import EVERYWHERE, Destination
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from memories.actors import Actor
+from memories.models.actors import Actor
 from memoryhub.transfer.exporting import as_json
 from memoryhub.transfer.readable import as_csv, as_markdown
 

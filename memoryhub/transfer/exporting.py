@@ -9,8 +9,8 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import F, Prefetch, QuerySet
 
-from memories.actors import Actor
 from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision, WorkspaceKey
+from memories.models.actors import Actor
 from memoryhub.transfer.keys import key_of
 from memoryhub.transfer.readers.hub import FORMAT, VERSION
 

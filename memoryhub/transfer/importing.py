@@ -5,10 +5,10 @@ from functools import partial
 
 from django.utils import timezone
 
-from memories.actors import Actor
 from memories.errors import Refusal
 from memories.models import Source
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.text.normalizing import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
 from memoryhub.transfer.loading.persona import load_persona_files
 from memoryhub.transfer.loading.run import Run

@@ -10,8 +10,8 @@ from itertools import groupby
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from memories.actors import Actor
 from memories.models import Kind, Memory, Priority, State
+from memories.models.actors import Actor
 from memoryhub.transfer.cells import guarded
 from memoryhub.transfer.exporting import CHUNK, one_moment
 

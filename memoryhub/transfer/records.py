@@ -11,8 +11,8 @@ from django.utils import timezone
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from memories import limits
-from memories.masking import masked_start
 from memories.models import Intent, Kind, Priority, Revision, Source, State, Workspace
+from memories.text.masking import masked_start
 from refine.models import Purpose
 
 # Far below the column's limit, so that one odd file cannot use up a profile's numbers.

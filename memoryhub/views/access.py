@@ -7,12 +7,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import profiles, tokens
-from memories.actors import Actor
-from memories.editing import EditForm
-from memories.history import locked
+from memories.forms.editing import EditForm
 from memories.models import Role, Token
+from memories.models.actors import Actor
 from memories.models.profile import TokenQuerySet
+from memories.store import profiles, tokens
+from memories.store.history import locked
 from memories.views.base import Request, go, notify, page_url, profile_page
 from memories.views.lookups import found
 from memories.views.paging import page_of

@@ -9,15 +9,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from memories import wiping
-from memories.actors import Actor
-from memories.finding.embedding import Status
+from memories.db import wiping
 from memories.models import Job, Section
-from memories.review import count_waiting
-from memories.text import byte_size
+from memories.models.actors import Actor
+from memories.search.status import Status
+from memories.store.review import count_waiting
+from memories.text.sizes import byte_size
 from memories.views.base import page_url
 from memoryhub.serving import health
-from refine import errors, stalls
+from refine import errors
+from refine.distill import diagnosis
 
 NEARLY_FULL = 0.8
 RECENT = timedelta(days=3)
@@ -46,7 +47,7 @@ def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[
 def _background_work(by: Actor) -> Iterator[Item]:
     if not health.worker_is_running():
         yield Item(_("The background worker is not responding, so jobs wait. Run “memoryhub restart”."))
-    if stall := stalls.find(by):
+    if stall := diagnosis.find(by):
         text = _("Distillation is held up. %(reason)s") % {"reason": stall.message}
         yield Item(text, _("Review"), page_url(by, "review"))
     # A failure stops mattering once the same task has run again.

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from django.db.models import Case, Count, Q, QuerySet, Value, When
 from django.utils.translation import gettext as _
 
-from memories.actors import Actor
-from memories.injecting.section_store import blocks
+from memories.db.prepared import prepared
 from memories.models import PersonaFile, Profile, Recall, Section
-from memories.prepared import prepared
-from memories.text import byte_size, estimate_tokens
+from memories.models.actors import Actor
+from memories.store.stored_sections import blocks
+from memories.text.sizes import byte_size, estimate_tokens
 from memoryhub import tools
 from refine import spending as ledger
 

@@ -8,13 +8,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from memories import profiles
-from memories.actors import Actor
-from memories.finding import embedding
-from memories.injecting import section
 from memories.models import Memory, Token
+from memories.models.actors import Actor
 from memories.models.memory import IN_USE
-from memories.scope import Scope
+from memories.models.scope import Scope
+from memories.prompt import section
+from memories.search import status as search_status
+from memories.store import profiles
 from memories.views.base import Request, go, page_url, profile_page
 from memoryhub.serving import health
 from memoryhub.views import attention, charts
@@ -37,7 +37,7 @@ def overview(request: Request, by: Actor) -> HttpResponse:
     profile, last_call = by.profile, _last_call(by)
     steps, prompt = _steps(by, last_call), section.compose(Scope(profile, by.user))
     changes = profile.revisions.visible_to(by.user).filter(always_on=True)
-    semantic, spending = embedding.status(profile), charts.spending(profile)
+    semantic, spending = search_status.of(profile), charts.spending(profile)
     spent = spending.bars[-1].whole
     context = {
         "steps": steps,

@@ -4,10 +4,10 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories import profiles
-from memories.actors import Actor
 from memories.errors import Invalid
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.store import profiles
+from memories.text.normalizing import storable
 from memories.views.base import Request, go, memberships_of, notify, page_url, profile_page, signed_in
 
 

@@ -8,13 +8,14 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from memories.actors import Actor
-from memories.editing import EditForm
 from memories.errors import Invalid
-from memories.history import locked
+from memories.forms.editing import EditForm
+from memories.models.actors import Actor
+from memories.store.history import locked
 from memories.views.base import Request, go, notify, profile_page
-from refine import llm, routes
+from refine import routes
 from refine.errors import ModelError
+from refine.llm import chat
 from refine.models import Purpose, Route
 
 
@@ -51,7 +52,7 @@ def listing(request: Request, by: Actor) -> HttpResponse:
 def try_route(request: Request, by: Actor) -> HttpResponse:
     by.require_editor()
     try:
-        context: dict[str, Any] = {"reply": llm.try_route(by, _purpose(request))}
+        context: dict[str, Any] = {"reply": chat.try_route(by, _purpose(request))}
     except ModelError as error:
         context = {"failure": error.message}
     return render(request, "settings/tried.html", context)

@@ -5,7 +5,7 @@ from types import ModuleType
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from memories.actors import Actor
+from memories.models.actors import Actor
 from memories.views.base import Request, profile_page
 from refine import cues, distill, errors, routes
 from refine.models import Purpose

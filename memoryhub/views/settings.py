@@ -8,12 +8,12 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from memories import profiles
-from memories.actors import Actor
-from memories.editing import EditForm
 from memories.errors import Invalid
-from memories.history import locked
+from memories.forms.editing import EditForm
 from memories.models import Profile
+from memories.models.actors import Actor
+from memories.store import profiles
+from memories.store.history import locked
 from memories.views.base import Request, go, notify, profile_page
 
 

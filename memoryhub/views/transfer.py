@@ -12,12 +12,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from memories import limits, persona, workspaces
-from memories.actors import Actor
+from memories import limits
 from memories.errors import Invalid, NotFound
 from memories.models import Job, Kind
-from memories.text import storable
-from memories.validation import clean_line
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.store import persona
+from memories.store.validation import clean_line
+from memories.text.normalizing import storable
 from memories.views.base import Request, go, notify, numbers_in, page_url, profile_page
 from memories.views.lookups import chosen_workspace, found, workspace_choices
 from memoryhub.transfer import background, sizes, uploads

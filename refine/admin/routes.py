@@ -6,10 +6,11 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from memories.actors import Actor
 from memories.admin.base import BY_PROFILE, ActionAdmin
 from memories.models import Role
-from refine import llm, routes
+from memories.models.actors import Actor
+from refine import routes
+from refine.llm import chat
 from refine.models import Route
 
 
@@ -55,4 +56,4 @@ class RouteAdmin(ActionAdmin):
 
     @admin.action(description=_("Test the selected routes"))
     def try_route(self, request: HttpRequest, rows: QuerySet[Route]) -> None:
-        self.for_each(request, rows, lambda route, by: llm.try_route(by, route.purpose))
+        self.for_each(request, rows, lambda route, by: chat.try_route(by, route.purpose))

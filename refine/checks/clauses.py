@@ -4,16 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from refine.checks.words import HAN, NEGATION, folded
+from memories.text import sentences
+from memories.text.small_words import NEGATION
+from refine.checks.words import HAN, folded
 
-# Nothing ends inside code, brackets or quotation marks.
-_ENCLOSED = r"`[^`\n]{1,300}`|[(（][^()（）]{1,300}[)）]|“[^“”]{1,300}”|\"[^\"]{1,300}\""
-# The dots of `git add .` and `cd ..` are no full stops.
-_SENTENCE_END = re.compile(
-    rf"{_ENCLOSED}|(?P<end>[。！？；]+|[!?;]+(?=\s|$|[\u3400-\u9fff])"
-    r"|(?<![\s./\\])(?<!\b\w\.\w)(?<!\betc)(?<!\bvs)\.(?=\s|$))"
-)
-_LABEL_END = re.compile(rf"{_ENCLOSED}|(?P<end>:(?=\s|[\u3400-\u9fff])|：(?!\d))")
+_LABEL_END = re.compile(rf"{sentences.ENCLOSED}|(?P<end>:(?=\s|[\u3400-\u9fff])|：(?!\d))")
 _ENDING = re.compile(r"(?:[。！；：]|(?<=[^\s./\\])[.!;:])\Z")
 _BOLD = re.compile(r"`[^`]*`|(?<![A-Za-z0-9/*])\*\*(?=\w)([^*]{1,300})(?<![\s/])\*\*(?![A-Za-z0-9/*])")
 
@@ -73,12 +68,6 @@ class _Row:
         return self.is_bare_label or self.text.endswith((":", "："))
 
 
-def _cut(text: str, ends: re.Pattern[str]) -> list[str]:
-    edges = [found.end() for found in ends.finditer(text) if found["end"]]
-    pieces = (text[start:end].strip() for start, end in zip([0, *edges], [*edges, len(text)], strict=True))
-    return [piece for piece in pieces if piece]
-
-
 def _bare(sentence: str) -> str:
     """Without the mark that ends it. A question mark stays, since a question is no order."""
     return _ENDING.sub("", sentence).strip() or sentence
@@ -100,7 +89,7 @@ def read(lines: Sequence[str], first: int = 0, labels: Collection[str] = ()) -> 
         while above and not _covers(above[-1][0], row, rows[at - 1]):
             above.pop()
         headings = tuple(heading for _, heading in above)
-        texts = [row.text] if row.is_block or row.rank <= TITLE else _cut(row.text, _SENTENCE_END)
+        texts = [row.text] if row.is_block or row.rank <= TITLE else sentences.stripped(row.text)
         if at + 1 < len(rows) and len(above) < DEEPEST and _covers(row, rows[at + 1], row):
             above.append((row, _bare(texts.pop())))
         follows_list = is_afterthought or (at > 0 and row.after_gap and rows[at - 1].is_item)
@@ -109,7 +98,7 @@ def read(lines: Sequence[str], first: int = 0, labels: Collection[str] = ()) -> 
         for text in texts:
             found.append(Clause(_bare(text), (*headings, *label), row.number, row.step, is_afterthought))
             # In "Production: back up first. Ask me." the label stands over both sentences.
-            if len(pieces := _cut(text, _LABEL_END)) > 1:
+            if len(pieces := sentences.stripped(text, _LABEL_END)) > 1:
                 label = (_bare(pieces[0]),)
     return found
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from memories import diffing
+from memories.text import diffs
 
 _UNIT_NAMES = (
     "ms millisecond 毫秒; s sec second 秒; min minute 分钟; h hr hour 小时; d day 天; week 周 星期; "
@@ -77,7 +77,7 @@ def _in_english(text: str) -> Iterator[tuple[str, int, int]]:
         r"(?:(?!second\b|(?<=\d )million)\b[a-z]+\b[ -]?)+", text, re.IGNORECASE | re.ASCII
     ):
         at = run.start()
-        for same, spelt, digits in diffing.compare(run[0], alpha2digit(run[0], "en", 0)):
+        for same, spelt, digits in diffs.compare(run[0], alpha2digit(run[0], "en", 0)):
             at += len(same) + len(spelt)
             for value in re.findall(r"\d+(?:\.\d+)?", digits):
                 yield value, at - len(spelt.lstrip()), at

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from enum import Enum, auto
 from typing import NamedTuple
 
+from memories.text.small_words import NEGATION
 from refine.checks import names, numbers, words
 from refine.checks.alignment import Pair, likest
 from refine.checks.clauses import Clause
@@ -109,7 +110,7 @@ def _of_strength(before: str, after: str) -> Iterator[Problem]:
         if (word := kind.search(text)) and not kind.search(after):
             yield Problem(Fault.WEAKENED, word[0])
     if (word := words.HEDGE.search(after)) and not words.HEDGE.search(before):
-        firm = words.NEGATION.search(before) or words.OBLIGATION.search(before) or word
+        firm = NEGATION.search(before) or words.OBLIGATION.search(before) or word
         yield Problem(Fault.WEAKENED, firm[0])
     for bound, opposite in ((words.AT_MOST, words.AT_LEAST), (words.AT_LEAST, words.AT_MOST)):
         is_turned = opposite.search(after) and not (opposite.search(before) or bound.search(after))
@@ -121,11 +122,11 @@ def _phrases(side: Sequence[Clause]) -> dict[Clause, tuple[list[str], int]]:
     """The pieces between commas, each with its own negations and a count of all that may reach it."""
     found = {}
     for clause in side:
-        above = [word for heading in clause.headings for word in words.NEGATION.findall(folded(heading))]
+        above = [word for heading in clause.headings for word in NEGATION.findall(folded(heading))]
         reaching = len(above)
         above = [] if clause.is_afterthought else above
         for text in _COMMA.split(folded(clause.text)):
-            own = words.NEGATION.findall(text)
+            own = NEGATION.findall(text)
             reaching += len(own)
             found[Clause(text.strip(), (), clause.row)] = (above + own, reaching)
             above = []
@@ -136,14 +137,14 @@ def _unmatched(side: Sequence[Clause], other_side: Sequence[Clause]) -> Iterator
     """A negation with no counterpart in the phrase that has the words which it governs."""
     phrases, others = _phrases(side), _phrases(other_side)
     total = sum(len(own) for own, _ in others.values())
-    negated = terms(" ".join(words.NEGATION.split(other.text)[-1] for other in others if others[other][0]))
+    negated = terms(" ".join(NEGATION.split(other.text)[-1] for other in others if others[other][0]))
     counterparts = dict(likest([phrase for phrase, (own, _) in phrases.items() if own], list(others), 1 / 2))
     for phrase, (own, _) in phrases.items():
         if total < len({word.lower() for word in own}):
             yield own[0]
         elif (other := counterparts.get(phrase)) and not others[other][1]:
             # Of a run-on that was cut into lines, the likest line need not be the negated one.
-            governed = terms(words.NEGATION.split(phrase.text)[-1])
+            governed = terms(NEGATION.split(phrase.text)[-1])
             if governed and governed <= terms(other.text) and not governed <= negated:
                 yield own[0]
 

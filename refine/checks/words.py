@@ -3,36 +3,26 @@
 import re
 import unicodedata
 
-from memories.ranking.chinese import STOP_CHARACTERS, simplified
-from memories.ranking.english import STOP_WORDS, stem
+from memories.text.chinese import simplified
+from memories.text.english import stem
+from memories.text.small_words import NEGATION, STOP_CHARACTERS, STOP_WORDS, either
 
 HAN = "\u3400-\u9fff"
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 _EMPTY = STOP_WORDS | STOP_CHARACTERS
 
 
-def _either(english: str, chinese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z-])(?:{english})(?![a-z-])|{chinese}", re.IGNORECASE)
-
-
-NEGATION = _either(
-    r"never|(?:do )?not|no|nor|none|nothing|nobody|neither|without|cannot|[a-z]+n't"
-    r"|(?:do|does|did|ca|wo|is|are|should)nt"
-    r"|w/o|avoid\w*|forbid\w*|prohibit\w*|banned|don'ts|instead of|rather than",
-    r"(?<!能)不(?![过然])[要能得许准可用]?|没有?|未(?![来必])|(?<![特区级分识类个性告差])别(?![人的名])"
-    r"|勿|严禁|禁[止用]?|避免|杜绝|无[需须法]|而非|[❌✗✘🚫⛔]",
-)
-OBLIGATION = _either(r"must|always|required?", "必须|一律|务必|一定|始终|总是")
-ONLY = _either("only", "只|仅")
-HEDGE = _either(
+OBLIGATION = either(r"must|always|required?", "必须|一律|务必|一定|始终|总是")
+ONLY = either("only", "只|仅")
+HEDGE = either(
     r"try(?:ing)? (?:not )?to|ideally|preferably|usually|(?:if|where|when) (?:possible|practical)",
     "尽量|尽可能|最好|通常|建议",
 )
-AT_MOST = _either(
+AT_MOST = either(
     r"at most|up to|max(?:imum)?|under|below|within|(?:less|fewer) than", "最多|至多|上限|以内|以下"
 )
-AT_LEAST = _either(r"at least|minimum", "至少|最少|起码|下限")
-_PLEASANTRY = _either(
+AT_LEAST = either(r"at least|minimum", "至少|最少|起码|下限")
+_PLEASANTRY = either(
     r"hi|hello|hey|thanks?|thx|ty|cheers|ok(?:ay)?|um+|bye", "[你您]好|[谢多感]谢|辛苦|拜托|麻烦|哈|嗯|啦"
 )
 

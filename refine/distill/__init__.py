@@ -1,4 +1,4 @@
-"""Turns to proposals: `batches` picks what to send, `transcript` words it, `claims` checks the reply."""
+"""Turns to proposals: `batches` picks what to send, `transcript` words it, `verification` checks it."""
 
 from refine.distill.task import estimate, latest, run, start
 

@@ -7,11 +7,11 @@ from django.db.models import Max, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from memories.actors import Actor
-from memories.capturing import proposing
-from memories.finding import search
+from memories.capture import proposing
 from memories.models import Conversation, Kind, Memory, Source, State, Turn
-from memories.text import estimate_tokens
+from memories.models.actors import Actor
+from memories.search import lookups
+from memories.text.sizes import estimate_tokens
 from refine.distill import transcript
 from refine.routes import Destination
 
@@ -66,7 +66,7 @@ def in_scope(turns: Sequence[Turn]) -> QuerySet[Memory]:
     return placed.without_amendments().filter(sensitive=False)
 
 
-def rough_finds(turns: Sequence[Turn]) -> QuerySet[Memory]:
+def queued_by_rules(turns: Sequence[Turn]) -> QuerySet[Memory]:
     """What the rules queued from these turns, and nobody has touched since."""
     found = Memory.objects.untouched().filter(evidence__turn__in=turns, source=Source.RULE)
     return found.exclude(kind=Kind.GLOBAL).distinct()
@@ -76,7 +76,7 @@ def known(turns: Sequence[Turn], by: Actor) -> dict[Memory, str]:
     """The related memories, each with its line in the prompt."""
     memories = in_scope(turns).filter(state__in=SHOWN_STATES).exclude(expires_at__lte=timezone.now())
     # Shown these, the model would call its own reading of the same words a repeat.
-    memories = memories.exclude(pk__in=rough_finds(turns).values("pk"))
+    memories = memories.exclude(pk__in=queued_by_rules(turns).values("pk"))
     numbers = list(memories.values_list("number", flat=True)[: FEW_MEMORIES + 1])
     if len(numbers) > FEW_MEMORIES or _is_long(memories.filter(number__in=numbers)):
         numbers = list(dict.fromkeys(_most_related(turns, memories, by)))
@@ -105,11 +105,11 @@ def _most_related(turns: Sequence[Turn], memories: QuerySet[Memory], by: Actor) 
         for role in ("user", "assistant")
         for turn in turns
     ]
-    found = [search.ranked_numbers(by.profile, by.user, query, limit=SEARCHED) for query in queries]
+    found = [lookups.ranked_numbers(by.profile, by.user, query, limit=SEARCHED) for query in queries]
     candidates = {number for numbers in found for number in numbers}
     eligible = set(memories.filter(number__in=candidates).values_list("number", flat=True))
     rankings = [[number for number in numbers if number in eligible][:RELATED_PER_TURN] for numbers in found]
     yield from (number for rank in zip_longest(*rankings) for number in rank if number)
-    # A search by keyword misses rewordings, which are likeliest for standing rules and for the newest.
+    # A search by keyword misses rewordings, which are likeliest for always-on rules and for the newest.
     yield from memories.filter(always_on=True).order_by("-number").values_list("number", flat=True)[:20]
     yield from memories.order_by("-number").values_list("number", flat=True)[:20]

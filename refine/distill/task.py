@@ -9,14 +9,15 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memories import jobs
-from memories.actors import Actor
 from memories.errors import Conflict
-from memories.history import writing
 from memories.models import Job, Memory, Turn
-from memories.text import estimate_tokens
-from refine import prompts, replies, routes, runs, spending
-from refine.distill import batches, claims, transcript
+from memories.models.actors import Actor
+from memories.store.history import writing
+from memories.text.sizes import estimate_tokens
+from refine import prompts, routes, runs, spending
+from refine.distill import batches, transcript, verification
 from refine.errors import Failure, ModelError
+from refine.llm import replies
 from refine.models import Purpose
 from refine.routes import Destination
 
@@ -142,14 +143,14 @@ class _Run:
         known = batches.known(batch, by)
         prompt = transcript.prompt(batch, known.values(), by.profile.zone)
         reply = runs.ask("distill", prompt, self.job, by=by, to=self.to, max_tokens=max_tokens)
-        self.commit(claims.trace(replies.entries(reply, claims.Entry), batch), batch, list(known))
+        self.commit(verification.trace(replies.entries(reply, verification.Entry), batch), batch, list(known))
 
-    def commit(self, traced: list[claims.Claim], batch: list[Turn], known: list[Memory]) -> None:
+    def commit(self, traced: list[verification.Quoted], batch: list[Turn], known: list[Memory]) -> None:
         by = runs.actor(self.job)
         with writing(by):
             batch = self.still_waiting(batch)
             jobs.report(self.job, self.job.result["turns"] + len(batch), self.total)
-            counts = claims.propose(traced, batch, known, by=by)
+            counts = verification.propose(traced, batch, known, by=by)
             Turn.objects.filter(pk__in=[turn.pk for turn in batch]).update(distilled_at=timezone.now())
             runs.count(self.job, {**counts, "turns": len(batch)})
 

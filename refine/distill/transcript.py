@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
-from memories.capturing.capture import Message, clip
+from memories.capture.turn_log import Message, clip
 from memories.models import Memory, Turn
 
 TURN_CHARS = 8000

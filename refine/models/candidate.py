@@ -5,9 +5,9 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from memories.actors import Actor
 from memories.models import Job, PersonaFile, Profile, User
 from memories.models.access import PrivateQuerySet
+from memories.models.actors import Actor
 from memories.models.turn import MODEL_NAME_CHARS
 
 if TYPE_CHECKING:

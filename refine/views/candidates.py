@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_GET, require_POST
 
-from memories import masking
-from memories.actors import Actor
 from memories.errors import Forbidden, Refusal
 from memories.models import Job
+from memories.models.actors import Actor
+from memories.text import masking
 from memories.views.base import Request, numbers_in, profile_page
 from refine import drafts
 from refine.models import Candidate

@@ -8,11 +8,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from memories import limits, persona, undoing
-from memories.actors import Actor
+from memories import limits
 from memories.errors import Conflict
 from memories.models import PersonaFile, Revision
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.store import persona, undoing
+from memories.text.normalizing import storable
 from memories.views.base import Request, notify, numbers_in, page_url, profile_page
 from refine.views import candidates
 

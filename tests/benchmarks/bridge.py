@@ -60,7 +60,7 @@ def fill(hub, size):
     (source := hub.output.with_name("store.json")).write_text(json.dumps({"memories": memories}))
     hub.run("import", source)
     hub.python(
-        "from memories import actors, persona, profiles\n"
+        "from memories.models import actors; from memories.store import persona, profiles\n"
         f"persona.save('rules', {RULES!r}, by=actors.Actor.of(profiles.local_user(), Profile.objects.get()))"
     )
     # A slow answer should count in full, and not be cut short by the bridge's deadline.

@@ -12,27 +12,30 @@ import time
 from pathlib import Path
 from statistics import median
 
+# ruff: noqa: E402
 import django
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
 
-from django.conf import settings  # noqa: E402
-from django.core.management import call_command  # noqa: E402
-from django.test import Client  # noqa: E402
+from django.conf import settings
+from django.core.management import call_command
+from django.test import Client
 
-from memories import conversations, jobs, profiles  # noqa: E402
-from memories.actors import Actor  # noqa: E402
-from memories.capturing import capture  # noqa: E402
-from memories.history import writing  # noqa: E402
-from memories.models import Memory, Turn  # noqa: E402
-from memories.places import Place  # noqa: E402
-from memories.validation import prepare  # noqa: E402
-from refine import distill, stalls  # noqa: E402
-from refine.distill import batches  # noqa: E402
-from tests.support import distillation  # noqa: E402
-from tests.support.agent import Agent  # noqa: E402
-from tests.support.chat_model import ChatModel  # noqa: E402
+from memories import jobs
+from memories.capture import turn_log
+from memories.models import Memory, Turn
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.place import Place
+from memories.store import profiles
+from memories.store.history import writing
+from memories.store.validation import prepare
+from refine import distill
+from refine.distill import batches, diagnosis
+from tests.support import distillation
+from tests.support.agent import Agent
+from tests.support.chat_model import ChatModel
 
 
 def quality(model, prompts):
@@ -47,7 +50,7 @@ def quality(model, prompts):
             user = profiles.local_user()
             by = Actor.of(user, profiles.create(f"rules-{name}-{case['id']}", owner=user))
             for number, said in enumerate(case["turns"]):
-                capture.record(conversations.find(Place(case["id"]), by=by), capture.Exchange(number, said))
+                turn_log.record(conversations.find(Place(case["id"]), by=by), turn_log.Exchange(number, said))
             finds["with facts" if case["planted"] else "barren"] += by.profile.memories.pending().count()
         print(name, "rule finds in conversations", finds)
     if prompts:
@@ -76,7 +79,7 @@ def speed(model, size):
         "idle poll": timed(lambda: agent.call("post", "/relay/poll", provider="p", model="m"), 200),
         "estimate": timed(lambda: distill.estimate(by), 10),
         "pick a batch": timed(lambda: batches.first(batches.waiting(by), by), 10),
-        "stall": timed(lambda: stalls.find(by), 10),
+        "stall": timed(lambda: diagnosis.find(by), 10),
     }
     by.profile.turns.update(distilled_at=by.profile.created_at)
     quotes = [turn[0]["text"] for turn in turns[:5]]
@@ -93,8 +96,8 @@ def filled_profile(size, turns):
     words = " ".join(message["text"] for turn in turns for message in turn).split()
     for start in range(0, size, 100):
         context = conversations.find(Place(f"past-{start}", "/projects/shop"), by=by)
-        capture.record_many(
-            context, [capture.Exchange(n, turns[(start + n) % len(turns)]) for n in range(100)]
+        turn_log.record_many(
+            context, [turn_log.Exchange(n, turns[(start + n) % len(turns)]) for n in range(100)]
         )
         memories = [Memory(text="Note " + " ".join(random.sample(words, 8))) for _ in range(100)]
         for memory in memories:

@@ -9,7 +9,7 @@ import re
 import time
 from pathlib import Path
 
-from memories.masking import MARK, mask
+from memories.text.masking import MARK, mask
 
 RUN_CHARS = 4
 # Each is repeated to fill a text.

@@ -20,9 +20,9 @@ class Bench:
         from django.test import Client
         from django.urls import path
 
-        from memories import profiles
-        from memories.actors import Actor
         from memories.models import Memory, Profile
+        from memories.models.actors import Actor
+        from memories.store import profiles
         from memoryhub import demo, urls
 
         connection.creation.create_test_db(verbosity=0, serialize=False)

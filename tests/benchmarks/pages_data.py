@@ -7,9 +7,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from memories.history import BATCH, writing
 from memories.models import Conversation, Evidence, Kind, Memory, Recall, Revision, State, Turn, Workspace
-from memories.text import fingerprint
+from memories.store.history import BATCH, writing
+from memories.text.normalizing import fingerprint
 
 WORDS = re.findall(
     r"\w+",

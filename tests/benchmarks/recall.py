@@ -23,8 +23,8 @@ from urllib.parse import urlencode
 import psutil
 from platformdirs import user_cache_path
 
-from memories.embedder import files
-from memories.embedder.encoder import Encoder
+from memories.search.embedder import files
+from memories.search.embedder.encoder import Encoder
 from tests.benchmarks import recall_data, recall_peer, recall_stores
 from tests.support.hub import Hub, wait_for
 
@@ -231,8 +231,8 @@ def many_profiles(corpora, folder, encoder):
     with Hub(folder / "profiles", env=SEEDING) as hub:
         secrets = hub.python(
             "from tests.benchmarks.recall_stores import seed\n"
-            "from memories import profiles, tokens\n"
-            "from memories.actors import Actor\n"
+            "from memories.store import profiles, tokens\n"
+            "from memories.models.actors import Actor\n"
             f"for n in range({PROFILES}):\n"
             f"    seed({str(folder / 'pool')!r}, 1000, {encoder.identity!r}, f'p{{n}}')\n"
             "    print(tokens.issue(by=Actor.of(profiles.local_user(), Profile.objects.get(name=f'p{n}'))))"

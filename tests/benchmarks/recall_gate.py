@@ -1,4 +1,4 @@
-"""Fits the weights in memories/ranking/gate.py, and tests them on corpora that they were not fitted on.
+"""Fits the gate's weights, and tests them on corpora that they were not fitted on.
 
 python -m tests.benchmarks.recall_gate DATA_FOLDER
 """
@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from platformdirs import user_cache_path
 
-from memories.embedder import files
-from memories.embedder.encoder import Encoder
-from memories.ranking import gate, intent, query, scoring
-from memories.ranking.index import Index
-from memories.ranking.terms import terms
-from memories.ranking.vectors import packed
+from memories.recall import intent
+from memories.search.embedder import files
+from memories.search.embedder.encoder import Encoder
+from memories.search.scoring import gate, query, rounds
+from memories.search.scoring.index import Index
+from memories.search.scoring.terms import terms
+from memories.search.scoring.vectors import packed
 from tests.benchmarks import recall_data
 
 # How much each set counts. The rest count 1.
@@ -77,10 +78,10 @@ def cases(corpus, encoder, vectors):
         if asked["category"] == "offtopic-near" and recall_data.is_public(corpus.set):
             continue
         read = query.Query(text, encoder)
-        first = scoring.FirstRound(read, everyone, index.keywords(read.terms, everyone), index.vectors)
-        rows = first.shortlist(everyone, np.ones(index.size, np.float32), scoring.SHORTLIST)
+        first = rounds.FirstRound(read, everyone, index.keywords(read.terms, everyone), index.vectors)
+        rows = first.shortlist(everyone, np.ones(index.size, np.float32), rounds.SHORTLIST)
         tokens = [stored[row].tokens for row in rows] if encoder else []
-        second = scoring.SecondRound(first, rows, has_cues[rows], ~everyone[rows], tokens)
+        second = rounds.SecondRound(first, rows, has_cues[rows], ~everyone[rows], tokens)
         best = np.argsort([-each.score for each in second.scores()])[: gate.OPENERS]
         right = np.array([memories[row]["id"] in asked["relevant"] for row in rows])
         judged = (second.understood if encoder else second.keywords > 0)[:, best]

@@ -8,8 +8,8 @@ import random
 from functools import cache
 from pathlib import Path
 
-from memories.ranking.query import encode_memory
-from memories.ranking.vectors import joined, packed
+from memories.search.scoring.query import encode_memory
+from memories.search.scoring.vectors import joined, packed
 
 POOL = 1500
 BATCH = 2000
@@ -41,10 +41,10 @@ def seed(path, count, model, name="default"):
     """Runs inside `memoryhub shell`, and writes through the same door as an import."""
     from itertools import islice
 
-    from memories import history, profiles, validation
-    from memories.actors import Actor
     from memories.models import Embedding, Kind, Memory, Profile, Revision
+    from memories.models.actors import Actor
     from memories.models.embedding import embedded_digest
+    from memories.store import history, profiles, validation
 
     user = profiles.local_user()
     by = Actor.of(user, Profile.objects.filter(name=name).first() or profiles.create(name, owner=user))

@@ -4,8 +4,9 @@ from itertools import count
 import pytest
 
 from memories import jobs
-from refine import distill, llm
+from refine import distill
 from refine.errors import ModelError
+from refine.llm import chat
 from refine.models import Purpose
 
 
@@ -42,7 +43,7 @@ def queue(by):
 
 
 def ask(by, prompt="Hello", *, purpose=Purpose.REFINE, seconds=60, **options):
-    return llm.ask("Be brief.", prompt, by=by, purpose=purpose, max_tokens=100, seconds=seconds, **options)
+    return chat.ask("Be brief.", prompt, by=by, purpose=purpose, max_tokens=100, seconds=seconds, **options)
 
 
 def failure(by, **options):

@@ -8,11 +8,12 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import conversations
-from memories.capturing import capture, quotes
-from memories.capturing.capture import Exchange
+from memories.capture import turn_log
+from memories.capture.turn_log import Exchange
 from memories.models import Turn
-from memories.places import Place
+from memories.places import conversations
+from memories.places.place import Place
+from memories.text import quotes
 from tests.distill.conftest import configure, fact, queue
 
 HELLO = [{"role": "user", "text": "hello"}]
@@ -51,7 +52,7 @@ def test_an_off_the_record_turn_and_the_one_before_never_wait_for_distillation(t
     for message in messages:
         talk(message)
     past = [Exchange(n, [{"role": "user", "text": text}]) for n, text in enumerate(messages, 1)]
-    capture.record_many(conversations.find(Place("imported", "/projects/shop"), by=me), past)
+    turn_log.record_many(conversations.find(Place("imported", "/projects/shop"), by=me), past)
     assert sorted(Turn.objects.waiting().values_list("number", flat=True)) == [1, 1, 4, 4]
     assert Turn.objects.count() == 8
 
@@ -62,7 +63,7 @@ def test_a_huge_tool_result_and_an_image_are_cut_and_the_request_survives(talk):
     user, tool, _reply = (message["text"] for message in Turn.objects.get().messages)
     assert user == "See [inline file] and use tabs"
     assert len(tool) == 800
-    assert tool.startswith("first line") and tool.endswith("last line") and capture.CUT in tool
+    assert tool.startswith("first line") and tool.endswith("last line") and turn_log.CUT in tool
 
 
 def test_a_secret_is_masked_even_where_the_cut_would_split_it(talk):
@@ -110,7 +111,7 @@ def test_past_logs_add_only_what_the_hub_never_had(talk, me):
     talk("deleted")
     Turn.objects.filter(number=2).remove()
     context = conversations.find(Place("first", "/projects/shop"), by=me)
-    assert len(capture.record_many(context, [Exchange(number, HELLO) for number in (1, 2, 3, 3)])) == 1
+    assert len(turn_log.record_many(context, [Exchange(number, HELLO) for number in (1, 2, 3, 3)])) == 1
     assert sorted(Turn.objects.values_list("number", flat=True)) == [1, 3]
 
 
@@ -140,7 +141,7 @@ def test_archiving_overwrites_no_file_and_deletes_nothing_unwritten(talk, tmp_pa
 
 @given(st.text(), st.integers(50, 200))
 def test_clipping_keeps_to_its_limit(text, chars):
-    clipped = capture.clip(text * 20, chars)
+    clipped = turn_log.clip(text * 20, chars)
     assert len(clipped) == min(len(text * 20), chars)
 
 

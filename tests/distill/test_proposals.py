@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from memories import actions, erasing, review, undoing
 from memories.models import Evidence, Memory, Turn
+from memories.store import actions, erasing, review, undoing
 from refine import distill
 from tests.distill.conftest import configure, fact, queue
 from tests.support.agent import Agent
@@ -34,7 +34,7 @@ def test_a_proposal_keeps_its_language_and_is_found_once_accepted(talk, distil, 
     counts = {"turns": 1, "proposed": 1, "repeats": 0, "dropped": 0}
     assert job.result == counts | {"model": chat_model.name, "tokens": me.profile.model_calls.get().tokens}
     assert agent.search("周岚") == [] and not Turn.objects.waiting().exists()
-    review.approve(proposal, by=me)
+    review.accept(proposal, by=me)
     assert agent.search("周岚") == ["发布前须找青禾科技的周岚确认。"]
 
 
@@ -220,7 +220,7 @@ def test_a_contradiction_is_a_replacement_that_can_be_undone(talk, distil, chat_
     distil()
     [proposal] = queue(me)
     assert proposal.target == tabs and agent.search("indent") == ["Indent with tabs"]
-    spaces = review.approve(proposal, by=me)
+    spaces = review.accept(proposal, by=me)
     assert agent.search("indent") == ["Indent with two spaces"]
     undoing.undo([spaces.revision], by=me)
     assert agent.search("indent") == ["Indent with tabs"]
@@ -285,7 +285,7 @@ def test_only_the_last_correction_is_recalled_even_if_it_is_the_first_value(
             fact(f"Use Python {version}", f"on Python {version} now", replaces=current.number)
         )
         distil()
-        current = review.approve(queue(me)[0], by=me)
+        current = review.accept(queue(me)[0], by=me)
         assert agent.search("which Python version") == [f"Use Python {version}"]
 
 
@@ -302,7 +302,7 @@ def test_a_wrong_replacement_retires_nothing_and_an_unknown_number_is_dropped(
     )
     distil()
     assert [proposal.target for proposal in queue(me)] == [billing, None, None]
-    review.approve(queue(me)[0], by=me, keep_both=True)
+    review.accept(queue(me)[0], by=me, keep_both=True)
     assert sorted(agent.search("Mira")) == ["Mira owns billing", "Mira reviews the docs"]
 
 

@@ -8,7 +8,7 @@ from tests.distill.conftest import fact
 from tests.support.chat_model import ChatModel
 from tests.support.hub import browser, wait_for
 
-ME = "from memories.actors import Actor; me = Actor.of(User.objects.get(), Profile.objects.get())"
+ME = "from memories.models.actors import Actor; me = Actor.of(User.objects.get(), Profile.objects.get())"
 START = f"{ME}; from refine import distill; distill.start(me)"
 
 
@@ -70,11 +70,11 @@ def test_garbage_cannot_spend_past_the_cap_across_processes_and_restarts(make_hu
     hub = make_hub(env=model.env)
     model.says("garbage " * 200)
     hub.python(
-        f"{ME}; from memories import conversations, places; from memories.capturing import capture;"
+        f"{ME}; from memories.places import conversations, place; from memories.capture import turn_log;"
         "Profile.objects.update(daily_token_cap=50_000);"
         "said = [{'role': 'user', 'text': 'Some words. ' * 40}];"
-        "context = conversations.find(places.Place('s'), by=me);"
-        "capture.record_many(context, [capture.Exchange(n, said) for n in range(5000)])"
+        "context = conversations.find(place.Place('s'), by=me);"
+        "turn_log.record_many(context, [turn_log.Exchange(n, said) for n in range(5000)])"
     )
     hub.start().python(START)
     assert model.asked.wait(90)

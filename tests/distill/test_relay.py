@@ -6,8 +6,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from refine import automatic, llm, routes
+from refine import automatic, routes
 from refine.errors import ModelError
+from refine.llm import chat
 from refine.models import ModelCall, Purpose
 from tests.support.agent import Agent
 from tests.support.hub import wait_for
@@ -33,7 +34,9 @@ def ask(me, agent):
 
     def call(seconds, prompt):
         try:
-            return llm.ask("Be brief.", prompt, by=me, purpose=Purpose.REFINE, max_tokens=99, seconds=seconds)
+            return chat.ask(
+                "Be brief.", prompt, by=me, purpose=Purpose.REFINE, max_tokens=99, seconds=seconds
+            )
         except ModelError as error:
             return error
         finally:

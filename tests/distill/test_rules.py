@@ -1,7 +1,7 @@
 import pytest
 
-from memories import actions, review
-from memories.capturing import rules
+from memories.capture import rules
+from memories.store import actions, review
 from tests.distill.conftest import configure, queue
 from tests.support.agent import Agent
 
@@ -33,7 +33,7 @@ from tests.support.agent import Agent
     ],
 )
 def test_requests_and_statements_are_found(message, text, kind):
-    [found] = rules.find(message)
+    [found] = rules.found_in(message)
     assert (found.text, found.kind) == (text, kind)
     assert found.quote in message
 
@@ -53,7 +53,7 @@ def test_requests_and_statements_are_found(message, text, kind):
     ],
 )
 def test_a_standing_instruction_is_found_whole(message):
-    assert [found.text for found in rules.find(f"Thanks. {message}\n\nNow fix the build.")] == [message]
+    assert [found.text for found in rules.found_in(f"Thanks. {message}\n\nNow fix the build.")] == [message]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_standing_instruction_is_found_whole(message):
     ],
 )
 def test_questions_negations_and_pasted_words_are_not(message):
-    assert list(rules.find(message)) == []
+    assert list(rules.found_in(message)) == []
 
 
 @pytest.mark.parametrize("mode", ["model", "rules"])

@@ -8,9 +8,11 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from memories import actions, jobs
+from memories import jobs
 from memories.models import Job, Turn
-from refine import automatic, cues, distill, routes, spending, stalls
+from memories.store import actions
+from refine import automatic, cues, distill, routes, spending
+from refine.distill import diagnosis
 from tests.distill.conftest import completion, configure, fact, queue
 
 WHOLE = json.dumps({"memories": [fact("Deploy on Tuesdays"), fact("Mira owns billing", cues=["invoice"])]})
@@ -59,7 +61,7 @@ def test_a_broken_reply_is_a_visible_failure_and_its_turn_waits(
     assert (job.state, job.error_code) == ("failed", code) and len(chat_model.requests) <= 2
     assert job.result["tokens"] == spending.today(me.profile) > 0
     assert not queue(me)
-    assert (stalls.find(me).code, stalls.find(me).turns) == (code, 1)
+    assert (diagnosis.find(me).code, diagnosis.find(me).turns) == (code, 1)
 
 
 def test_a_cut_off_batch_is_split_and_nothing_is_proposed_twice(talk, distil, chat_model, me):
@@ -81,7 +83,7 @@ def test_turns_that_the_server_did_not_read_are_sent_again_or_wait(talk, distil,
     job = distil()
     assert [proposal.text for proposal in queue(me)] == ["Deploy on Tuesdays"]
     assert (job.error_code, Turn.objects.waiting().get().number) == ("TOO_LONG", 2)
-    assert "larger context" in stalls.find(me).message
+    assert "larger context" in diagnosis.find(me).message
 
 
 def test_one_bad_turn_does_not_block_the_rest(talk, distil, chat_model):
@@ -158,9 +160,9 @@ def test_a_turn_deleted_during_the_call_yields_nothing(talk, distil, chat_model,
 def test_pressing_the_button_twice_starts_one_run(talk, distil, me):
     talk("hello")
     assert distill.start(me) == distill.start(me) == distill.latest(me)
-    assert stalls.find(me) is None
+    assert diagnosis.find(me) is None
     Job.objects.update(created_at=timezone.now() - timedelta(minutes=5))
-    assert stalls.find(me).code == "NO_WORKER"
+    assert diagnosis.find(me).code == "NO_WORKER"
 
 
 def test_the_command_reports_and_fails_with_the_cause(talk, distil, chat_model, capsys):
@@ -209,11 +211,11 @@ def test_an_unpaid_account_is_shown_and_left_alone_and_then_the_backlog_drains(
     chat_model.fails(402, "Insufficient Balance").proposes()
     tick()
     assert not tick() and len(chat_model.requests) == 1
-    stall = stalls.find(me)
+    stall = diagnosis.find(me)
     assert (stall.code, stall.since.year) == ("BALANCE", 2026) and "Insufficient Balance" in stall.message
     pass_time(hours=1)
     tick()
-    assert agent.call("get", "/status")["undistilled"] == 0 and stalls.find(me) is None
+    assert agent.call("get", "/status")["undistilled"] == 0 and diagnosis.find(me) is None
 
 
 def test_a_conversation_goes_unasked_only_to_a_provider_that_it_used_or_was_chosen(
@@ -223,7 +225,7 @@ def test_a_conversation_goes_unasked_only_to_a_provider_that_it_used_or_was_chos
     agent.call("post", "/relay/poll", provider="cloud", model="large")
     talk("private", provider="local")
     automatic.tick()
-    assert not Job.objects.exists() and stalls.find(me).code == "OTHER_PROVIDER"
+    assert not Job.objects.exists() and diagnosis.find(me).code == "OTHER_PROVIDER"
     routes.save(by=me, provider="cloud", model="large")
     automatic.tick()
     assert Job.objects.count() == 1
@@ -237,7 +239,7 @@ def test_a_backlog_leaves_a_person_something_to_spend(talk, auto, chat_model, me
     assert tick()[0].error_code == "CAP"
     assert 10_000 <= spending.left(me.profile) < 25_000
     pass_time(days=1)
-    assert stalls.find(me) is None
+    assert diagnosis.find(me) is None
 
 
 def test_a_run_under_a_clock_that_was_ahead_delays_no_other(talk, auto, chat_model, me):

@@ -69,7 +69,7 @@ def _serve():
     from django.core.management import call_command
 
     from memories import models
-    from memories.actors import Actor
+    from memories.models.actors import Actor
 
     def run(*arguments):
         call_command(*arguments, stdout=(output := io.StringIO()))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memories.masking import mask
+from memories.text.masking import mask
 from tests.dsh.test_injection import ASK_STAGING, STAGING
 from tests.support.dsh import MODEL
 from tests.support.hub import wait_for
@@ -12,7 +12,7 @@ from tests.support.secrets import HARMLESS, SECRETS
 
 
 def spool_of(owner):
-    key = owner.do("from memories.text import digest; digest(me.profile.uid, me.user.pk)")
+    key = owner.do("from memories.text.normalizing import digest; digest(me.profile.uid, me.user.pk)")
     return owner.hub.home / "bridge" / "spool" / key
 
 

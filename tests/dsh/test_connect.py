@@ -7,9 +7,9 @@ import sys
 import pytest
 from django.core.management import call_command
 
-from memories import tokens
 from memories.errors import Refusal
 from memories.models import PersonaFile, Token
+from memories.store import tokens
 from memoryhub.dsh import connections, old_plugins
 from memoryhub.dsh.checking import check_bridges
 from memoryhub.dsh.installing import update_bridges
@@ -49,7 +49,7 @@ def terminal(monkeypatch):
 
     def answering(*answers):
         questions, typed = [], iter(answers)
-        monkeypatch.setattr("memoryhub.asking.can_ask", lambda: True)
+        monkeypatch.setattr("memoryhub.confirmations.can_ask", lambda: True)
         monkeypatch.setattr("builtins.input", lambda question: questions.append(question) or next(typed))
         return questions
 

@@ -11,9 +11,10 @@ from tests.support.dsh import MODEL
 from tests.support.hub import wait_for
 
 ASK = """
-from refine import errors, llm
+from refine import errors
+from refine.llm import chat
 try:
-    answer = llm.try_route(me).text
+    answer = chat.try_route(me).text
 except errors.ModelError as error:
     answer = error.code
 answer

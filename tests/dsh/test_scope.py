@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from memories.places import Place, with_repository
+from memories.places.place import Place, with_repository
 from tests.dsh.test_injection import ASK_STAGING, STAGING
 from tests.support.git import clone, commit, delete, git, repository
 from tests.support.hub import wait_for
@@ -116,7 +116,8 @@ def test_two_clones_on_two_laptops_share_a_workspace_on_a_team_hub(owner, make_h
     chats = []
     for name, remote in (("mira", "https://example.com/acme/shop.git"), ("lan", "git@example.com:acme/shop")):
         token = owner.do(
-            "from memories.actors import Actor; user = User.objects.create_user(name + me.profile.name);"
+            "from memories.models.actors import Actor; "
+            "user = User.objects.create_user(name + me.profile.name);"
             "profiles.set_member(user.username, 'editor', by=me);"
             "tokens.issue(by=Actor.of(user, me.profile))",
             name=name,

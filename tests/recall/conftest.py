@@ -3,19 +3,20 @@ import math
 import pytest
 from django.conf import settings as django_settings
 
-from memories import actions, conversations
-from memories.embedder import files
-from memories.embedder.encoder import Encoder
-from memories.finding import index_upkeep, indexing
-from memories.finding.embedding import runtime
-from memories.injecting import recall
 from memories.models import Profile, Section
-from memories.places import Place
+from memories.places import conversations
+from memories.places.place import Place
+from memories.recall import for_message
+from memories.search import indexes, upkeep
+from memories.search.embedder import files
+from memories.search.embedder.encoder import Encoder
+from memories.search.embedding import runtime
+from memories.store import actions
 from tests.benchmarks import recall_data
 
 
 def choice_for(actor, message, about=()):
-    return recall.Preview(conversations.find(Place(), by=actor), Section(), about).of(message)
+    return for_message.Preview(conversations.find(Place(), by=actor), Section(), about).of(message)
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +32,7 @@ def embed(encoder, me, monkeypatch, settings):
     monkeypatch.setattr(runtime, "encoder", encoder)
 
     def embed_all():
-        assert index_upkeep.tend(indexing.index_of(me.profile), runtime.encoder, seconds=math.inf)
+        assert upkeep.tend(indexes.index_of(me.profile), runtime.encoder, seconds=math.inf)
 
     return embed_all
 

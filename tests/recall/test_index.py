@@ -9,16 +9,17 @@ from django.db import connection, transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, erasing, history, profiles
-from memories.actors import Actor
-from memories.finding import embedding, index_upkeep, indexing, matching
-from memories.finding.embedding import runtime
-from memories.finding.search import search
 from memories.models import Embedding, Memory, Profile
-from memories.ranking import query, scoring
-from memories.ranking.postings import Postings
-from memories.ranking.vectors import Encoding, dots, unit
-from memories.scope import Scope
+from memories.models.actors import Actor
+from memories.models.scope import Scope
+from memories.search import indexes, ranking, upkeep
+from memories.search import status as search_status
+from memories.search.embedding import runtime
+from memories.search.lookups import search
+from memories.search.scoring import query, rounds
+from memories.search.scoring.postings import Postings
+from memories.search.scoring.vectors import Encoding, dots, unit
+from memories.store import actions, erasing, history, profiles
 from tests.recall.conftest import choice_for
 
 
@@ -65,7 +66,7 @@ def test_the_next_request_sees_every_kind_of_write(committed):
     actions.forget(memory, by=committed)
     erasing.erase(memory, by=committed)
     assert found(committed, "balloon") == []
-    assert indexing.index_of(committed.profile).rows == {}
+    assert indexes.index_of(committed.profile).rows == {}
 
 
 def test_a_stale_index_cannot_leak(committed):
@@ -97,15 +98,15 @@ def test_threads_that_write_and_search_at_once_each_find_their_own_write(committ
 
     with ThreadPoolExecutor(4) as pool:
         assert all(all(results) for results in pool.map(work, ["ash", "elm", "oak", "yew"]))
-    assert len(indexing.index_of(committed.profile).rows) == 60
+    assert len(indexes.index_of(committed.profile).rows) == 60
 
 
 def test_a_turn_gets_every_single_write_and_leaves_bulk_work_to_the_background(committed, monkeypatch):
     assert found(committed, "anything") == []
     monkeypatch.setattr(runtime, "started", True)
-    monkeypatch.setattr(matching, "TURN_PATIENCE", 60)
-    monkeypatch.setattr(matching, "LAST_OF_BULK", 10)
-    monkeypatch.setattr(indexing, "BULK_PAUSE_SECONDS", 600)
+    monkeypatch.setattr(ranking, "TURN_PATIENCE", 60)
+    monkeypatch.setattr(ranking, "LAST_OF_BULK", 10)
+    monkeypatch.setattr(indexes, "BULK_PAUSE_SECONDS", 600)
     # The first batch may be all there is. A second one shows that the work is still going on.
     for word, behind in (("zeppelins", 0), ("balloons", 30)):
         single = save(committed, f"The {word} are moored outside")
@@ -114,19 +115,17 @@ def test_a_turn_gets_every_single_write_and_leaves_bulk_work_to_the_background(c
                 save(committed, f"Shard {number + behind} is rebuilt weekly")
         choice = choice_for(committed, word)
         assert ([pick.memory for pick in choice.picks], choice.trace["behind"]) == ([single], behind)
-    index_upkeep.Rounds().tend_all()
-    assert len(indexing.index_of(committed.profile).rows) == 62
+    upkeep.Rounds().tend_all()
+    assert len(indexes.index_of(committed.profile).rows) == 62
 
 
 def test_the_profile_used_longest_ago_is_evicted_and_comes_back(me, monkeypatch):
-    monkeypatch.setattr(indexing, "MOST_ROWS", 2)
+    monkeypatch.setattr(indexes, "MOST_ROWS", 2)
     actors = [Actor.of(me.user, profiles.create(name, owner=me.user)) for name in "abc"]
     for actor in actors:
         save(actor, "Zeppelins moor at the mast")
         assert found(actor, "zeppelin")
-    assert [uid for uid, held in indexing.loaded().items() if held.rows] == [
-        a.profile.uid for a in actors[1:]
-    ]
+    assert [uid for uid, held in indexes.loaded().items() if held.rows] == [a.profile.uid for a in actors[1:]]
     assert found(actors[0], "zeppelin")
 
 
@@ -142,22 +141,22 @@ def test_a_restored_database_is_read_afresh(committed):
 
 def test_a_change_of_model_embeds_again_resumably_and_never_mixes_vectors(committed, monkeypatch, settings):
     settings.EMBEDDINGS = ""
-    monkeypatch.setattr(index_upkeep, "BATCH", 2)
+    monkeypatch.setattr(upkeep, "BATCH", 2)
     for text in ("The cat sleeps", "Rain is due", "Bread is fresh", "Trains are late"):
         save(committed, text)
     for model in (Stub("a", 8), Stub("b", 8, ("Rain", "kitten")), Stub("c", 16)):
         monkeypatch.setattr(runtime, "encoder", model)
-        assert embedding.status(committed.profile)[:2] == ("ready", 4)
+        assert search_status.of(committed.profile)[:2] == ("ready", 4)
         assert (found(committed, "kitten"), found(committed, "bread")) == ([], ["Bread is fresh"])
 
-        assert not index_upkeep.tend(indexing.index_of(committed.profile), model, seconds=0)
+        assert not upkeep.tend(indexes.index_of(committed.profile), model, seconds=0)
         assert Embedding.objects.filter(model=model.identity).count() == 2
         # A restart loses the index, and nothing else.
-        monkeypatch.setattr(indexing, "_indexes", type(indexing._indexes)())
+        monkeypatch.setattr(indexes, "_indexes", type(indexes._indexes)())
         model.read.clear()
-        assert index_upkeep.tend(indexing.index_of(committed.profile), model, seconds=math.inf)
+        assert upkeep.tend(indexes.index_of(committed.profile), model, seconds=math.inf)
         assert len(model.read) == 2
-        assert embedding.status(committed.profile).unindexed == 0
+        assert search_status.of(committed.profile).unindexed == 0
         assert model.words[0] in found(committed, "kitten")[0]
 
 
@@ -165,11 +164,11 @@ def test_an_edit_outdates_a_vector_and_a_change_of_state_does_not(committed, mon
     settings.EMBEDDINGS = ""
     monkeypatch.setattr(runtime, "encoder", Stub("a", 8))
     memory = save(committed, "The cat sleeps")
-    index_upkeep.Rounds().tend_all()
+    upkeep.Rounds().tend_all()
     actions.edit(memory, by=committed, state="done", tags=["naps"])
-    assert embedding.status(committed.profile).unindexed == 0
+    assert search_status.of(committed.profile).unindexed == 0
     actions.edit(memory, by=committed, text="The dog sleeps")
-    assert embedding.status(committed.profile).unindexed == 1
+    assert search_status.of(committed.profile).unindexed == 1
     assert found(committed, "kitten") == []
 
 
@@ -192,7 +191,7 @@ def test_postings_hold_what_was_added_however_it_was_batched(batches):
 def test_the_quick_way_to_the_best_scores_agrees_with_sorting(size, count, seed):
     scores = np.random.default_rng(seed).choice([-np.inf] * seed + list(range(40)), size).astype(np.float32)
     by_sorting = [row for row in scores.argsort(kind="stable")[-count:] if scores[row] > -np.inf]
-    assert sorted(scoring.best(scores, count)) == sorted(by_sorting)
+    assert sorted(rounds.best(scores, count)) == sorted(by_sorting)
 
 
 @pytest.mark.parametrize("unit_", ["a", ".", "a.", "记", "列出所有", ", and ", "\n", "\ud800", "ﷺ", "A_b-"])
@@ -204,7 +203,7 @@ def test_a_huge_message_of_any_shape_becomes_a_small_query(unit_):
 
 def test_a_turn_does_not_wait_for_a_profile_too_large_to_load_in_time(committed, monkeypatch):
     monkeypatch.setattr(runtime, "started", True)
-    monkeypatch.setattr(matching, "OUT_OF_REACH", 150)
+    monkeypatch.setattr(ranking, "OUT_OF_REACH", 150)
     with history.writing(committed):
         for number in range(150):
             save(committed, f"Shard {number} is rebuilt weekly")
@@ -216,14 +215,14 @@ def test_a_turn_does_not_wait_for_a_profile_too_large_to_load_in_time(committed,
 def test_the_index_serves_others_while_a_turn_waits_for_the_model(committed, monkeypatch):
     monkeypatch.setattr(runtime, "encoder", model := Stub("stub", 4))
     kept, changed = save(committed, "The cat sleeps upstairs"), save(committed, "The cat eats at six")
-    index_upkeep.Rounds().tend_all()
+    upkeep.Rounds().tend_all()
 
     def meanwhile():
         actions.forget(changed, by=committed)
         erasing.erase(changed, by=committed)
         for number in range(40):
             save(committed, f"Shard {number} is rebuilt weekly")
-        index_upkeep.Rounds().tend_all()
+        upkeep.Rounds().tend_all()
         connection.close()
 
     def slowly(texts):
@@ -232,7 +231,7 @@ def test_the_index_serves_others_while_a_turn_waits_for_the_model(committed, mon
     monkeypatch.setattr(model, "begin", slowly)
     with ThreadPoolExecutor(1) as other:
         assert found(committed, "cat") == [kept.text]
-    assert len(indexing.index_of(committed.profile).rows) == 41
+    assert len(indexes.index_of(committed.profile).rows) == 41
 
 
 @given(st.integers(1, 40), st.integers(0, 300), st.sampled_from([4, 100, 384]))

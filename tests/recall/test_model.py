@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from memories.embedder import checksums, files, preparing
-from memories.embedder.encoder import Encoder
-from memories.finding import embedding, index_upkeep
-from memories.finding.embedding import runtime
+from memories.search import embedding, upkeep
+from memories.search import status as search_status
+from memories.search.embedder import checksums, files, preparing
+from memories.search.embedder.encoder import Encoder
+from memories.search.embedding import runtime
 from tests.support.hub import wait_for
 from tests.upgrade.releases import tables
 
@@ -80,7 +81,7 @@ def test_an_interrupted_download_carries_on(mirror, tmp_path, resumes):
 
 def test_a_mirror_that_serves_another_file_is_refused(mirror, tmp_path):
     mirror.body = BODY[::-1]
-    with pytest.raises(files.ModelError, match="not the published file"):
+    with pytest.raises(files.EmbedderError, match="not the published file"):
         preparing.download(mirror.url, tmp_path / "weights", WANTED)
     assert list(tmp_path.iterdir()) == []
 
@@ -91,9 +92,9 @@ def test_a_failed_download_is_reported_and_recall_goes_on(agent, me, mirror, tmp
     monkeypatch.setattr(runtime, "error", "")
     monkeypatch.setattr(runtime, "started", True)
     assert "475 MB" in embedding.announcement()
-    assert "0 of 475 MB" in embedding.status(me.profile).detail
-    index_upkeep.try_model()
-    status = embedding.status(me.profile)
+    assert "0 of 475 MB" in search_status.of(me.profile).detail
+    upkeep.try_model()
+    status = search_status.of(me.profile)
     assert status.semantic == "off"
     assert f"{mirror.url} failed: it answered 404" in status.detail
     assert "HF_ENDPOINT" in status.detail
@@ -103,13 +104,13 @@ def test_a_failed_download_is_reported_and_recall_goes_on(agent, me, mirror, tmp
 
 def test_turning_the_model_off_announces_no_download(me, settings, tmp_path):
     settings.EMBEDDINGS, settings.MODEL_CACHE_DIR = "off", tmp_path
-    assert (embedding.announcement(), embedding.status(me.profile)[:2]) == ("", ("off", 0))
+    assert (embedding.announcement(), search_status.of(me.profile)[:2]) == ("", ("off", 0))
 
 
 def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
-    with pytest.raises(files.ModelError, match="is not a folder"):
+    with pytest.raises(files.EmbedderError, match="is not a folder"):
         files.model_in(tmp_path / "missing", tmp_path)
-    with pytest.raises(files.ModelError, match=r"holds no model\.onnx or model\.safetensors"):
+    with pytest.raises(files.EmbedderError, match=r"holds no model\.onnx or model\.safetensors"):
         files.model_in(tmp_path, tmp_path)
 
 
@@ -162,7 +163,7 @@ def test_a_damaged_standard_model_is_downloaded_again(
     mirror.status = 404
     monkeypatch.setenv("HF_ENDPOINT", mirror.url)
     assert files.must_download(broken.parent)
-    with pytest.raises(files.ModelError, match="answered 404"):
+    with pytest.raises(files.EmbedderError, match="answered 404"):
         files.default_model(broken.parent)
     shutil.rmtree(broken)
 

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memories import actions
+from memories.db.prepared import LONGEST_LIST, prepared
 from memories.models import Memory
-from memories.prepared import LONGEST_LIST, prepared
+from memories.store import actions
 
 
 def build(profile_id, numbers, text, before, descending):

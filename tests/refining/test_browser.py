@@ -1,9 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from memories import jobs, persona
+from memories import jobs
 from memories.models import Job
-from memories.text import estimate_tokens
+from memories.store import persona
+from memories.text.sizes import estimate_tokens
 from tests.refining.sheets import CARELESS, DRAFT, FAITHFUL, GUESSES, sheet
 from tests.support.chat_model import ChatModel
 
@@ -149,7 +150,7 @@ def test_from_draft_to_prompt_on_a_real_hub_while_a_distillation_runs(make_hub, 
     messages = [{"role": "user", "text": "We deploy with make ship."}]
     hub.call("POST", "/turns", session="first", cwd="/shop", turn=1, messages=messages)
     hub.python(
-        "from memories import actors, profiles; from refine import distill;"
+        "from memories.models import actors; from memories.store import profiles; from refine import distill;"
         "distill.start(actors.Actor.of(profiles.local_user(), Profile.objects.get()))"
     )
     assert model.asked.wait(90)

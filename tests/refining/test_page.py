@@ -2,8 +2,9 @@ import pytest
 from django.contrib.admin.models import LogEntry
 from django.test import Client
 
-from memories import actions, erasing, jobs, persona
+from memories import jobs
 from memories.models import Job
+from memories.store import actions, erasing, persona
 from refine.models import Candidate, ModelCall
 from tests.refining.sheets import DRAFT, FAITHFUL, GUESSES, QUESTION
 

@@ -5,8 +5,8 @@ import io
 import pytest
 from django.core.management import CommandError, call_command
 
-from memories import profiles
 from memories.models import User
+from memories.store import profiles
 from tests.support.hub import wait_for
 
 RIGHTS = ("is_active", "is_staff", "is_superuser")

@@ -15,9 +15,10 @@ from memoryhub.backups.store import Reason
 from tests.support.hub import browser, postgresql_only, sqlite_only, wait_for
 
 AS_ME = """
-from memories import actions, conversations, erasing, profiles, tokens
-from memories.actors import Actor
-from memories.places import Place
+from memories.store import actions, erasing, profiles, tokens
+from memories.places import conversations
+from memories.models.actors import Actor
+from memories.places.place import Place
 me = Actor.of(profiles.local_user(), Profile.objects.get(name="default"))
 """
 BEFORE = """

@@ -6,8 +6,8 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from memories import profiles
 from memories.models import Profile
+from memories.store import profiles
 from tests.support.chat_model import ChatModel
 from tests.support.pages import Pages
 from tests.upgrade.releases import RELEASES, Recording, connect

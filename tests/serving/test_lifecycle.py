@@ -19,8 +19,9 @@ from tests.upgrade.releases import connect
 posix_only = pytest.mark.skipif(os.name == "nt", reason="about POSIX signals")
 
 START_A_JOB = """
-from memories import jobs, profiles
-from memories.actors import Actor
+from memories import jobs
+from memories.store import profiles
+from memories.models.actors import Actor
 import tasks
 print(jobs.start(tasks.%s, by=Actor.of(profiles.local_user(), Profile.objects.get())).pk)
 """

@@ -1,4 +1,4 @@
-from memories import tokens
+from memories.store import tokens
 
 
 class Agent:

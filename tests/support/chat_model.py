@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memories.text import estimate_tokens
+from memories.text.sizes import estimate_tokens
 
 
 class ChatModel:
@@ -134,7 +134,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def chat_model(settings, monkeypatch):
     """The model that MEMORYHUB_LLM_* would name. Pass `.env` to a process that should use it too."""
-    monkeypatch.setattr("refine.llm.RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("refine.llm.chat.RETRY_SECONDS", 0.01)
     with ChatModel() as model:
         settings.LLM_URL, settings.LLM_MODEL, settings.LLM_KEY = model.url, model.name, model.key
         yield model

@@ -4,12 +4,14 @@ import json
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from memories import actions, conversations, jobs, profiles
-from memories.actors import Actor
-from memories.capturing import capture
+from memories import jobs
+from memories.capture import turn_log
 from memories.models import Source
-from memories.places import Place
-from memories.text import digest
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.place import Place
+from memories.store import actions, profiles
+from memories.text.normalizing import digest
 from refine import distill
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "distill"
@@ -78,6 +80,6 @@ def _hold(case, cwd, by):
         actions.remember(text, by=by, workspace=context.workspace)
     start = datetime.fromisoformat(case["at"])
     turns = enumerate(case["turns"])
-    capture.record_many(
-        context, [capture.Exchange(n, said, start + timedelta(minutes=n)) for n, said in turns]
+    turn_log.record_many(
+        context, [turn_log.Exchange(n, said, start + timedelta(minutes=n)) for n, said in turns]
     )

@@ -4,7 +4,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from memoryhub.transfer import finding
+from memoryhub.transfer import discovery
 from memoryhub.transfer.importing import import_all
 
 
@@ -27,7 +27,7 @@ def bring(me):
     """Imports a path and returns the report, having checked that a dry run gave the same one."""
 
     def run(path=None, by=me):
-        sources = finding.at_path(path) if path else finding.on_this_computer()
+        sources = discovery.at_path(path) if path else discovery.on_this_computer()
         before = by.profile.memories.count(), by.profile.turns.count(), by.profile.workspaces.count()
         preview = import_all(sources, by=by, dry_run=True)
         assert (

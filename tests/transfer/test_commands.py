@@ -11,8 +11,9 @@ import pytest
 from django.core.management import CommandError
 from django.db import connection
 
-from memories import actions, workspaces
 from memories.models import Profile
+from memories.places import workspaces
+from memories.store import actions
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.exporting import as_json
 from tests.support.dsh import Dsh

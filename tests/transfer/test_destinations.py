@@ -3,9 +3,10 @@
 import pytest
 from django.core.management import CommandError
 
-from memories import actions, review, workspaces
 from memories.models import Memory
-from memories.text import digest
+from memories.places import workspaces
+from memories.store import actions, review
+from memories.text.normalizing import digest
 from tests.transfer.stores import texts
 
 
@@ -105,7 +106,7 @@ def test_importing_again_offers_to_repair_what_version_0_1_cut_short(me, shop, w
     assert texts(me, state="active") == ["Drop the database", "Bump", "Tag"]
     assert not bring(path).has_news
     for proposal in me.profile.memories.filter(state="pending"):
-        review.approve(proposal, by=me)
+        review.accept(proposal, by=me)
     assert texts(me, state="active") == texts(me, state="active", kind=kind)
     assert texts(me, state="active") == [
         "Data: Never do this.\n- Drop the database",

@@ -9,9 +9,9 @@ from django.db import transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories.actors import Actor
 from memories.models import Profile
-from memoryhub.transfer import finding
+from memories.models.actors import Actor
+from memoryhub.transfer import discovery
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.importing import import_all
@@ -74,10 +74,10 @@ PIECES = [
 def survives(by, path):
     with transaction.atomic():
         by = Actor.of(by.user, Profile.objects.get(pk=by.profile.pk))
-        "\n".join(describe(import_all(finding.at_path(path), by=by))).encode()
+        "\n".join(describe(import_all(discovery.at_path(path), by=by))).encode()
         for exporter in EXPORTERS.values():
             "".join(exporter.pieces(by)).encode()
-        assert not import_all(finding.at_path(path), by=by).has_news
+        assert not import_all(discovery.at_path(path), by=by).has_news
         transaction.set_rollback(True)
 
 

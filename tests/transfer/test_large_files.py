@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memories.errors import Invalid
-from memories.history import BATCH
-from memoryhub.transfer import finding
+from memories.store.history import BATCH
+from memoryhub.transfer import discovery
 from memoryhub.transfer.importing import import_all
 from memoryhub.transfer.readers import document
 from memoryhub.transfer.records import Streamed
@@ -63,10 +63,10 @@ def test_half_an_emoji_is_replaced_and_harms_no_neighbour(me, write, bring):
 def test_an_import_does_not_hold_the_file(me, write):
     revision = {"action": "edited", "at": "2027-01-01T00:00Z", "after": {"text": "word " * 1000}}
     items = [{"text": f"Fact {n}", "history": [revision]} for n in range(15 * BATCH)]
-    import_all(finding.at_path(write("warm.json", items[:1])), by=me, dry_run=True)
+    import_all(discovery.at_path(write("warm.json", items[:1])), by=me, dry_run=True)
     path = write("all.json", {"memories": items})
     tracemalloc.start()
-    report = import_all(finding.at_path(path), by=me, dry_run=True)
+    report = import_all(discovery.at_path(path), by=me, dry_run=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert report.entries[0].memories.added == len(items)

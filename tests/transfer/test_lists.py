@@ -5,8 +5,9 @@ from io import StringIO
 import pytest
 from markdown_it import MarkdownIt
 
-from memories import actions, conversations, persona, profiles, workspaces
-from memories.places import Place
+from memories.places import conversations, workspaces
+from memories.places.place import Place
+from memories.store import actions, persona, profiles
 from memoryhub.transfer import sizes
 from memoryhub.transfer.exporters import EXPORTERS
 from tests.transfer.stores import skipped, texts

@@ -6,8 +6,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
-from memories import jobs, persona, workspaces
+from memories import jobs
 from memories.models import Job
+from memories.places import workspaces
+from memories.store import persona
 from memoryhub.transfer import sizes, uploads
 from tests.transfer.stores import SECRET, texts, thirdparty_store
 

@@ -5,9 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from memories import actions, conversations, profiles, workspaces
-from memories.places import Place
-from memoryhub.transfer import finding
+from memories.places import conversations, workspaces
+from memories.places.place import Place
+from memories.store import actions, profiles
+from memoryhub.transfer import discovery
 from tests.transfer.stores import (
     LITE_LOG,
     NOON,
@@ -261,7 +262,7 @@ def test_a_setting_that_was_put_back_is_not_set_again(me, write, bring):
 
 def test_the_command_lists_what_it_found_before_its_report(three_plugins, command):
     listing, report = command("import").split("\n\n", 1)
-    assert all(line in listing for line in finding.old_plugins_data())
+    assert all(line in listing for line in discovery.old_plugins_data())
     assert "dsh-thirdparty-memory" in listing
     assert "| Older text" in report
     assert "tokens" in report.split("Next steps:")[1]
@@ -269,7 +270,7 @@ def test_the_command_lists_what_it_found_before_its_report(three_plugins, comman
 
 def test_a_computer_with_nothing_says_so(command):
     assert "Found no data" in command("import")
-    assert finding.old_plugins_data() == []
+    assert discovery.old_plugins_data() == []
 
 
 def test_one_damaged_file_does_not_stop_the_others(me, three_plugins, write, bring):

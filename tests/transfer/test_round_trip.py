@@ -8,14 +8,15 @@ from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memories import actions, conversations, erasing, persona, profiles, review, tokens, undoing, workspaces
-from memories.actors import Actor
-from memories.capturing import capture
+from memories.capture import turn_log
 from memories.errors import Forbidden, Refusal
-from memories.history import BATCH
 from memories.models import Dismissal, Evidence, Kind, Source, State
-from memories.places import Place
-from memoryhub.transfer import finding
+from memories.models.actors import Actor
+from memories.places import conversations, workspaces
+from memories.places.place import Place
+from memories.store import actions, erasing, persona, profiles, review, tokens, undoing
+from memories.store.history import BATCH
+from memoryhub.transfer import discovery
 from memoryhub.transfer.importing import import_all
 from refine import routes
 from tests.support.git import needs_git, repository
@@ -25,7 +26,7 @@ from tests.transfer.stores import SECRET, exported, skipped, texts
 def talk(by, text, *, session="first", number=1, cwd="/projects/shop"):
     """Logs a turn and returns it."""
     context = conversations.enter(conversations.find(Place(session=session, cwd=cwd), by=by))
-    capture.record_many(context, [capture.Exchange(number, [{"role": "user", "text": text}])])
+    turn_log.record_many(context, [turn_log.Exchange(number, [{"role": "user", "text": text}])])
     return context.conversation.turns.filter(number=number).first()
 
 
@@ -76,7 +77,7 @@ def test_an_export_comes_back_whole_in_an_empty_profile(lived_in, other_profile,
 def test_life_goes_on_after_the_move(lived_in, other_profile, write, bring):
     bring(write("all.json", exported(lived_in)), by=other_profile)
     memories = other_profile.profile.memories
-    assert review.approve(memories.get(number=4), by=other_profile).number == 3
+    assert review.accept(memories.get(number=4), by=other_profile).number == 3
     assert memories.get(number=3).text == "Answer in English"
     undoing.revert(memories.get(number=1).revisions.last(), by=other_profile)
     assert memories.get(number=1).text == "Deploy with make"
@@ -131,7 +132,7 @@ def test_an_interrupted_import_goes_on_with_the_same_numbers(me, other_profile, 
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        import_all(finding.at_path(path), by=other_profile, progress=stop)
+        import_all(discovery.at_path(path), by=other_profile, progress=stop)
     assert save(other_profile, "Saved meanwhile").number == BATCH + 21
     assert bring(path, by=other_profile).entries[0].memories.added == 20
     assert texts(other_profile) == [*texts(me), "Saved meanwhile"]
@@ -146,7 +147,7 @@ def test_what_is_saved_or_erased_during_an_import_counts(me, write):
             save(me, last[0])
             erase(me, save(me, last[1]))
 
-    import_all(finding.at_path(path), by=me, progress=meanwhile)
+    import_all(discovery.at_path(path), by=me, progress=meanwhile)
     assert texts(me, text__in=last) == last[:1]
 
 
@@ -208,7 +209,7 @@ STEPS = {
     "amend": lambda by, memory, words: actions.edit(memory, by=by.through(Source.RULE), title=words),
     "edit": lambda by, memory, words: actions.edit(memory, by=by, text=words),
     "release": lambda by, memory, words: actions.edit(memory, by=by, sensitive=False),
-    "approve": lambda by, memory, words: review.approve(memory, by=by),
+    "accept": lambda by, memory, words: review.accept(memory, by=by),
     "reject": lambda by, memory, words: review.reject(memory, by=by),
     "forget": lambda by, memory, words: actions.forget(memory, by=by),
     "erase": lambda by, memory, words: erase(by, memory),

@@ -1,8 +1,8 @@
 import pytest
 import zstandard
 
-from memories import conversations, workspaces
-from memories.places import Place
+from memories.places import conversations, workspaces
+from memories.places.place import Place
 from memoryhub.transfer import sizes
 from tests.transfer.stores import NOON, SECRET, replied, said, session_log, skipped, turn, used_tool
 

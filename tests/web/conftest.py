@@ -1,8 +1,9 @@
 import pytest
 
-from memories import actions, workspaces
-from memories.actors import Actor
 from memories.models import Profile, Source
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.store import actions
 from memoryhub import demo
 
 

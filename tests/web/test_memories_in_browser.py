@@ -3,8 +3,8 @@ import re
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from memories import actions
 from memories.models import Memory, State
+from memories.store import actions
 from tests.support.browser import session_cookie
 
 LIST = "/p/default/memories/"

@@ -12,9 +12,10 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memories import actions, diffing, profiles, review
-from memories.finding import embedding
 from memories.models import Job, Memory, Profile, Recall, State, Token, Turn
+from memories.search import embedding
+from memories.store import actions, profiles, review
+from memories.text import diffs
 from memories.views import bulk, lookups
 from memoryhub.views.settings import GROUPS
 from refine.spending import midnight
@@ -108,7 +109,7 @@ def test_repeating_a_bulk_action_goes_on_where_it_stopped(web, remember, monkeyp
 def test_a_replaced_memory_s_page_leads_to_those_before_and_after_it(web, me, remember, propose):
     memory = remember("We use Python 3.10")
     for version in ("3.11", "3.13"):
-        memory = review.approve(propose(f"We use Python {version}", replaces=memory), by=me)
+        memory = review.accept(propose(f"We use Python {version}", replaces=memory), by=me)
     links = re.findall(r"(Follows|Followed by)</dt><dd><a[^>]*>#(\d)", web.get(f"{HOME}memories/2/").text)
     assert links == [("Follows", "1"), ("Followed by", "3")]
 
@@ -193,7 +194,7 @@ def test_a_viewer_is_offered_nothing_that_changes_the_profile(client, examples, 
 
 
 def test_wording_that_was_never_shared_stays_out_of_other_members_history(web, me, propose, member):
-    review.approve(
+    review.accept(
         propose("Deploy on Mondays, as my doctor visit is on Friday"), by=me, text="Deploy on Mondays"
     )
     assert "doctor" in web.get(f"{HOME}memories/1/").text
@@ -251,8 +252,8 @@ def test_the_demo_fills_its_own_profile_once(me, remember, other_profile):
 
 
 def test_a_diff_goes_by_words_in_english_and_characters_in_chinese():
-    assert diffing.compare("on port 8010.", "on port 8020.") == [("on port ", "8010", "8020"), (".", "", "")]
-    assert diffing.compare("先用alembic迁移", "再用alembic迁移") == [
+    assert diffs.compare("on port 8010.", "on port 8020.") == [("on port ", "8010", "8020"), (".", "", "")]
+    assert diffs.compare("先用alembic迁移", "再用alembic迁移") == [
         ("", "先", "再"),
         ("用alembic迁移", "", ""),
     ]
@@ -260,7 +261,7 @@ def test_a_diff_goes_by_words_in_english_and_characters_in_chinese():
 
 @given(st.text("ab 用\n,"), st.text("ab 用\n,"))
 def test_a_diff_holds_both_texts_whole(before, after):
-    pieces = diffing.compare(before, after)
+    pieces = diffs.compare(before, after)
     assert "".join(piece.same + piece.removed for piece in pieces) == before
     assert "".join(piece.same + piece.added for piece in pieces) == after
 

@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from memories import tokens
 from memories.models import Conversation, Memory, Profile, Recall, Section, Turn, User, Workspace
+from memories.store import tokens
 from tests.web.walking import page_paths
 
 HOME = "/p/default/"

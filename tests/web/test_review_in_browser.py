@@ -2,8 +2,9 @@ import json
 
 from playwright.sync_api import expect
 
-from memories import jobs, review
+from memories import jobs
 from memories.models import Job, Kind, Memory, State
+from memories.store import review
 
 QUEUE = "/p/default/review/"
 

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from memories import actions, persona, profiles, workspaces
 from memories.models import Memory, Profile, Workspace
+from memories.places import workspaces
+from memories.store import actions, persona, profiles
 from refine import routes
 from tests.support.forms import filled, form_in
 

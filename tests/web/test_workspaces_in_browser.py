@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from memories import workspaces
 from memories.models import Workspace
+from memories.places import workspaces
 from memories.views.base import page_url
 
 

@@ -7,9 +7,9 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from memories import limits
-from memories.actors import Actor
-from memories.capturing import archive
-from memories.commands import ProfileCommand
+from memories.capture import archive
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
 
 
 class Command(ProfileCommand):

@@ -2,14 +2,15 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from memories import actions, conversations
-from memories.actors import Actor
-from memories.checkouts import repository_around
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
 from memories.models import Kind, Priority
-from memories.places import Place
-from memories.reports import describe_save
-from memories.validation import GLOBAL_PREFIX, expiry_after
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.checkouts import repository_around
+from memories.places.place import Place
+from memories.prompt.reports import describe_save
+from memories.store import actions
+from memories.store.validation import GLOBAL_PREFIX, expiry_after
 
 
 class Command(ProfileCommand):

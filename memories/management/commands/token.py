@@ -1,9 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from memories import tokens
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
+from memories.store import tokens
 
 
 class Command(ProfileCommand):

@@ -1,5 +1,5 @@
 // Where a session is, as the hub wants to hear it. A team's hub cannot look at this disk.
-// These are the facts that memories/git.py reads, cut down to what may leave. The hub says what they mean.
+// These are the facts that memories/places/git.py reads, cut down to what may leave. The hub says what they mean.
 
 import { closeSync, existsSync, openSync, readFileSync, readSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'

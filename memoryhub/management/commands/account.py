@@ -8,10 +8,10 @@ from axes.utils import reset
 from django.core.management import CommandError
 from django.db import transaction
 
-from memories import profiles
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
 from memories.models import Role
-from memoryhub import asking
+from memories.store import profiles
+from memoryhub import confirmations
 from memoryhub.accounts import people
 
 
@@ -47,7 +47,7 @@ class Command(ProfileCommand):
             self.stdout.write(f"Password: {password}")
 
     def ask(self) -> str | None:
-        if not asking.can_ask() or not (password := getpass("Password (empty to make one up): ")):
+        if not confirmations.can_ask() or not (password := getpass("Password (empty to make one up): ")):
             return None
         if getpass("Again: ") != password:
             raise CommandError("The two passwords differ. Nothing was changed.")

@@ -8,17 +8,17 @@ from typing import Any
 from django.conf import settings
 from django.core.management import call_command
 
-from memories import profiles, tokens
-from memories.actors import Actor
-from memories.commands import UNNAMED, ProfileCommand
 from memories.errors import Invalid, Refusal
-from memoryhub import asking
+from memories.management.base import UNNAMED, ProfileCommand
+from memories.models.actors import Actor
+from memories.store import profiles, tokens
+from memoryhub import confirmations
 from memoryhub.dsh import connecting, connections, old_plugins, remote
 from memoryhub.dsh.connecting import Target
 from memoryhub.dsh.homes import patch_path
 from memoryhub.dsh.old_plugins import OldPlugin
 from memoryhub.serving import client, running
-from memoryhub.transfer import finding
+from memoryhub.transfer import discovery
 
 TIMEOUTS_MS = range(50, 60_001)
 
@@ -74,7 +74,7 @@ class Command(ProfileCommand):
     def read_token(self, given: str) -> str:
         if given != "-":
             return given
-        return getpass("Token: ") if asking.can_ask() else sys.stdin.readline()
+        return getpass("Token: ") if confirmations.can_ask() else sys.stdin.readline()
 
     def remote_profile(self, url: str, token: str) -> str:
         if url.startswith("http:") and not remote.is_on_this_computer(url):
@@ -88,13 +88,13 @@ class Command(ProfileCommand):
 
     def offer_import(self, target: Target, flag: bool | None) -> bool:
         """Says whether the old plugins hold nothing that this hub still lacks."""
-        if flag is False or not (found := finding.old_plugins_data()):
+        if flag is False or not (found := discovery.old_plugins_data()):
             return flag is not False
         self.say(["The old memory plugins left data on this computer:", *(f"  {line}" for line in found)])
         if target.by is None:
             self.say(["To bring it along, upload it on the hub's Import page."])
             return False
-        if not asking.agrees("Import it now, along with DSH's past conversations?", flag):
+        if not confirmations.agrees("Import it now, along with DSH's past conversations?", flag):
             self.say(["`memoryhub import` brings it in."])
             return False
         who = {"profile": target.profile, "user": target.by.user.username}
@@ -112,7 +112,7 @@ class Command(ProfileCommand):
         ours = [plugin for plugin in plugins if not name or plugin.patch != patch_path(plugin.home)]
         packages = ", ".join(sorted({plugin.package for plugin in ours}))
         caution = "" if moved_in else " Their data has not been imported."
-        if ours and asking.agrees(f"Still on in DSH: {packages}.{caution} Switch them off?", flag):
+        if ours and confirmations.agrees(f"Still on in DSH: {packages}.{caution} Switch them off?", flag):
             self.say([f"Switched off {row} in {patch}." for patch, row in old_plugins.switch_off(ours)])
             plugins = [plugin for plugin in plugins if plugin not in ours]
         for plugin in plugins:

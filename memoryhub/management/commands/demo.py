@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
 from memoryhub import demo
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from memoryhub import asking
+from memoryhub import confirmations
 from memoryhub.dsh import connecting, old_plugins
 from memoryhub.dsh.homes import patch_path, profile_names
 from memoryhub.dsh.old_plugins import Switch
@@ -35,7 +35,7 @@ class Command(BaseCommand):
 
     def offer_switching_on(self, switches: list[Switch], flag: bool | None) -> None:
         names = ", ".join(sorted({switch.row_id for switch in switches}))
-        if not asking.agrees(f"`connect` switched off {names}. Switch them back on?", flag):
+        if not confirmations.agrees(f"`connect` switched off {names}. Switch them back on?", flag):
             self.stdout.write(
                 f"Still switched off: {names}. `memoryhub disconnect --switch-on-old` undoes that."
             )

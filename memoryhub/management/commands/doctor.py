@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
 from memoryhub import doctor
 
 

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import connection
 
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
 from memoryhub.transfer.buffering import buffered
 from memoryhub.transfer.exporters import EXPORTERS
 from memoryhub.transfer.exporting import as_json

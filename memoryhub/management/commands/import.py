@@ -5,13 +5,14 @@ from typing import Any
 from django.core.management import CommandError
 from tqdm import tqdm
 
-from memories import profiles, workspaces
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
 from memories.models import Kind, Profile
-from memories.text import storable
-from memoryhub import asking
-from memoryhub.transfer import finding
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.store import profiles
+from memories.text.normalizing import storable
+from memoryhub import confirmations
+from memoryhub.transfer import discovery
 from memoryhub.transfer.describing import describe
 from memoryhub.transfer.importing import import_all
 from memoryhub.transfer.records import EVERYWHERE, Destination, Found
@@ -48,7 +49,7 @@ class Command(ProfileCommand):
     def act(self, by: Actor, **options: Any) -> None:
         by.require_editor()
         destination = self._destination(by, options)
-        sources = finding.at_path(options["path"]) if options["path"] else self._find(by, options)
+        sources = discovery.at_path(options["path"]) if options["path"] else self._find(by, options)
         if not sources:
             return
         with tqdm(total=1, bar_format=BAR, disable=None, leave=False) as bar:
@@ -75,14 +76,14 @@ class Command(ProfileCommand):
         return EVERYWHERE if options["everywhere"] else None
 
     def _find(self, by: Actor, options: dict[str, Any]) -> list[Found]:
-        if not (sources := finding.on_this_computer(with_session_logs=by.profile.capture)):
+        if not (sources := discovery.on_this_computer(with_session_logs=by.profile.capture)):
             self.stdout.write("Found no data of the old memory plugins, and no DSH session logs.")
             self.stdout.write("To import a file or folder, name it: memoryhub import PATH")
             return []
         self.stdout.write("Found:")
-        for line in finding.listing(sources):
+        for line in discovery.listing(sources):
             self.stdout.write(f"  {line}")
         self.stdout.write()
-        asks = options["interactive"] and not options["dry_run"] and asking.can_ask()
+        asks = options["interactive"] and not options["dry_run"] and confirmations.can_ask()
         question = f"Import these into the profile '{by.profile.name}'?"
-        return sources if asking.agrees(question, None if asks else True) else []
+        return sources if confirmations.agrees(question, None if asks else True) else []

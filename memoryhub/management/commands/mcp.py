@@ -6,8 +6,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memories.commands import ProfileCommand
-from memories.places import Place, with_repository
+from memories.management.base import ProfileCommand
+from memories.places.place import Place, with_repository
 from memoryhub import database, environment
 from memoryhub.serving import client
 

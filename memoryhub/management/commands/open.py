@@ -4,8 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from memories import profiles
-from memories.commands import UNNAMED, ProfileCommand
+from memories.management.base import UNNAMED, ProfileCommand
+from memories.store import profiles
 from memoryhub.accounts import links, people
 from memoryhub.serving import background, running
 from memoryhub.serving.commands import open_browser

@@ -2,12 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from memories import conversations
-from memories.actors import Actor
-from memories.commands import ProfileCommand
-from memories.injecting import recall
-from memories.places import Place
-from memories.text import storable
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.place import Place
+from memories.recall import for_message
+from memories.text.normalizing import storable
 from memoryhub.serving import client
 
 
@@ -28,7 +28,7 @@ class Command(ProfileCommand):
         cwd = str(Path(options["cwd"]).resolve())
         answer = client.call("POST", "/preview", by=by, message=message, cwd=cwd, about=about)
         if answer is None:
-            answer = recall.explained(message, conversations.find(Place(cwd=cwd), by=by), about=about)
+            answer = for_message.explained(message, conversations.find(Place(cwd=cwd), by=by), about=about)
         self.stdout.write(answer["text"] or "Nothing would be recalled.")
         if options["explain"] or about:
             self.stdout.write("\n".join(["", *answer["explanation"]]))

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memoryhub import asking
+from memoryhub import confirmations
 from memoryhub.backups import restoring, store
 from memoryhub.serving import running
 from memoryhub.serving.commands import HubCommand
@@ -36,7 +36,7 @@ class Command(HubCommand):
         self.stdout.write(f"Restored {file}. `memoryhub open` starts the hub and signs you in.")
 
     def confirm(self, question: str) -> None:
-        if not asking.can_ask():
+        if not confirmations.can_ask():
             raise CommandError("Restoring replaces the database. With no terminal to ask in, add --noinput.")
         if input(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
             raise CommandError("Nothing was changed.")

@@ -4,12 +4,13 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from memories import agent_access, conversations
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories import agent_access
+from memories.management.base import ProfileCommand
 from memories.models import Kind
-from memories.places import Place
-from memories.text import storable
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.place import Place
+from memories.text.normalizing import storable
 from memoryhub.serving import client
 
 MOST = 1000

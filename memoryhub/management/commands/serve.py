@@ -1,7 +1,7 @@
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
-from memories import profiles
+from memories.store import profiles
 from memoryhub.accounts import links, people
 from memoryhub.serving import server
 from memoryhub.serving.commands import HubCommand, add_address, open_browser

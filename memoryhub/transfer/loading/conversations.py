@@ -8,11 +8,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from memories import limits
-from memories.actors import Actor
-from memories.conversations import may_be
 from memories.errors import Invalid
 from memories.models import Conversation
-from memories.text import byte_size, storable
+from memories.models.actors import Actor
+from memories.places.conversations import may_be
+from memories.text.normalizing import storable
+from memories.text.sizes import byte_size
 from memoryhub.transfer.loading.workspaces import Workspaces
 from memoryhub.transfer.records import Bundle, ConversationRecord, Ref
 

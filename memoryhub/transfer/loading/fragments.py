@@ -10,12 +10,12 @@ from collections.abc import Iterator
 
 from django.db.models.functions import Length
 
-from memories.actors import Actor
-from memories.history import Change, from_snapshot, snapshot
 from memories.models import Intent, Kind, Memory, Revision, Source, State
+from memories.models.actors import Actor
 from memories.models.memory import IN_USE
-from memories.text import digest, fingerprint
-from memories.validation import prepare
+from memories.store.history import Change, from_snapshot, snapshot
+from memories.store.validation import prepare
+from memories.text.normalizing import digest, fingerprint
 from memoryhub.transfer.readers import markers
 from memoryhub.transfer.records import Bundle, MemoryRecord, NoteRecord
 

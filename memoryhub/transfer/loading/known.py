@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from memories.actors import Actor
 from memories.models import Kind, Memory, Profile, Revision
+from memories.models.actors import Actor
 from memories.models.memory import AMENDMENTS
-from memories.text import fingerprint
+from memories.text.normalizing import fingerprint
 from memoryhub.transfer.keys import key_of
 
 # A text's fingerprint, its kind, and the workspace or conversation that it is confined to.
-Twin = tuple[str, str, int | None]
+Duplicate = tuple[str, str, int | None]
 
 
 class Known:
@@ -22,9 +22,9 @@ class Known:
         self.taken_numbers: set[int] = set()
         # Both include texts that have since been edited away.
         self.texts: set[tuple[str, str]] = set()
-        self.twins: dict[Twin, str] = {}
+        self.duplicates: dict[Duplicate, str] = {}
         # Added by this import, but not in use: no reason to leave out a copy that is.
-        self.dormant_twins: dict[Twin, str] = {}
+        self.dormant_duplicates: dict[Duplicate, str] = {}
         # Keys and fingerprints.
         self.erased: set[str] = set()
         self.catch_up(Profile.objects.values_list("revision", flat=True).get(pk=by.profile.pk))
@@ -39,19 +39,19 @@ class Known:
         self.taken_numbers.update(changed.values_list("number", flat=True))
         visible = changed.open_to(self.by.user)
         fields = ("number", "import_key", "intent", "fingerprint", "kind", "workspace", "conversation")
-        for number, import_key, intent, *twin in visible.values_list(*fields).iterator():
+        for number, import_key, intent, *duplicate in visible.values_list(*fields).iterator():
             key = key_of(profile, number, import_key)
             self.numbers[key] = number
-            self._note(key, intent, _twin(*twin), self.twins)
+            self._note(key, intent, _duplicate(*duplicate), self.duplicates)
         edits = Revision.objects.filter(profile=profile, number__gt=since, memory__in=visible)
         earlier = ("memory__number", "memory__import_key", "memory__intent", "memory__conversation", "before")
         for number, import_key, intent, conversation, before in (
             edits.filter(before__isnull=False).values_list(*earlier).iterator()
         ):
-            twin_then = _twin(
+            duplicate_then = _duplicate(
                 fingerprint(before["text"]), before["kind"], before["workspace_id"], conversation
             )
-            self._note(key_of(profile, number, import_key), intent, twin_then, self.twins)
+            self._note(key_of(profile, number, import_key), intent, duplicate_then, self.duplicates)
         for stone in profile.tombstones.filter(revision__gt=since).iterator():
             key = key_of(profile, stone.number, stone.import_key)
             self.numbers.pop(key, None)
@@ -60,25 +60,28 @@ class Known:
 
     def add(self, memory: Memory) -> None:
         self.numbers[memory.import_key] = memory.number
-        twin = _twin(memory.fingerprint, memory.kind, memory.workspace_id, memory.conversation_id)
+        duplicate = _duplicate(memory.fingerprint, memory.kind, memory.workspace_id, memory.conversation_id)
         self._note(
-            memory.import_key, memory.intent, twin, self.twins if memory.in_use else self.dormant_twins
+            memory.import_key,
+            memory.intent,
+            duplicate,
+            self.duplicates if memory.in_use else self.dormant_duplicates,
         )
 
-    def twins_of(self, memory: Memory, places: Iterable[int | None]) -> list[str]:
+    def duplicates_of(self, memory: Memory, places: Iterable[int | None]) -> list[str]:
         """`places` are the workspaces or conversations in which it might be."""
-        pools = [self.twins] if memory.in_use else [self.twins, self.dormant_twins]
-        twins = [(memory.fingerprint, memory.kind, place) for place in places]
-        return [pool[twin] for pool in pools for twin in twins if twin in pool]
+        pools = [self.duplicates] if memory.in_use else [self.duplicates, self.dormant_duplicates]
+        duplicates = [(memory.fingerprint, memory.kind, place) for place in places]
+        return [pool[duplicate] for pool in pools for duplicate in duplicates if duplicate in pool]
 
-    def _note(self, key: str, intent: str, twin: Twin, pool: dict[Twin, str]) -> None:
-        self.texts.add((key, twin[0]))
+    def _note(self, key: str, intent: str, duplicate: Duplicate, pool: dict[Duplicate, str]) -> None:
+        self.texts.add((key, duplicate[0]))
         if intent not in AMENDMENTS:
-            pool.setdefault(twin, key)
-            if twin[1] == Kind.EPHEMERAL:
+            pool.setdefault(duplicate, key)
+            if duplicate[1] == Kind.EPHEMERAL:
                 # A file that names no conversation, as CSV cannot, may mean any.
-                pool.setdefault((twin[0], twin[1], None), key)
+                pool.setdefault((duplicate[0], duplicate[1], None), key)
 
 
-def _twin(text: str, kind: str, workspace: int | None, conversation: int | None) -> Twin:
+def _duplicate(text: str, kind: str, workspace: int | None, conversation: int | None) -> Duplicate:
     return text, kind, conversation if kind == Kind.EPHEMERAL else workspace

@@ -12,11 +12,11 @@ from django.utils.translation import gettext as _
 
 from memories import limits
 from memories.errors import Invalid
-from memories.history import Change, locked, writing
-from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
-from memories.text import digest, fingerprint
-from memories.validation import prepare
+from memories.store.history import Change, locked, writing
+from memories.store.validation import prepare
+from memories.text.masking import masked_start
+from memories.text.normalizing import digest, fingerprint
 from memoryhub.transfer.loading.fragments import current_key, general_key, give_way, pieces_of
 from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.past import Past
@@ -169,8 +169,12 @@ class MemoryLoader:
                 self.erased.add(record.number or 0)
                 self.bundle.skip(record.label, _("It has been erased here."))
                 return False
-            twins = [] if memory.is_amendment else self.known.twins_of(memory, self._likely_places(record))
-            if not (key := next((twin for twin in twins if twin not in self.own_keys), "")):
+            duplicates = (
+                [] if memory.is_amendment else self.known.duplicates_of(memory, self._likely_places(record))
+            )
+            if not (
+                key := next((duplicate for duplicate in duplicates if duplicate not in self.own_keys), "")
+            ):
                 return True
         if record.number:
             self.keys[record.number] = key

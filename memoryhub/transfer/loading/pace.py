@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from memories.history import BATCH
+from memories.store.history import BATCH
 from memoryhub.transfer.records import Item
 
 LONGEST_GAP_SECONDS = 0.25

@@ -5,9 +5,9 @@ from functools import cache
 from typing import Any
 
 from memories import limits
-from memories.history import is_private
-from memories.masking import masked_start
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
+from memories.store.history import is_private
+from memories.text.masking import masked_start
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.readers.values import parse
 from memoryhub.transfer.records import Bundle, EvidenceRecord, MemoryRecord, RevisionRecord, Snapshot

@@ -2,11 +2,12 @@
 
 from django.utils.translation import gettext as _
 
-from memories import limits, persona
+from memories import limits
 from memories.errors import Invalid
-from memories.history import writing
-from memories.masking import mask, masked_start
 from memories.models import PersonaFile, Revision
+from memories.store import persona
+from memories.store.history import writing
+from memories.text.masking import mask, masked_start
 from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.records import Bundle, PersonaRecord, Snapshot

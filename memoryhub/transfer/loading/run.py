@@ -1,5 +1,5 @@
-from memories.actors import Actor
 from memories.models import Memory, Profile
+from memories.models.actors import Actor
 from memoryhub.transfer.loading.conversations import Conversations
 from memoryhub.transfer.loading.fragments import Fragments
 from memoryhub.transfer.loading.known import Known

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from memories import profiles
-from memories.masking import mask
 from memories.models import Profile
 from memories.models.turn import MODEL_NAME_CHARS
+from memories.store import profiles
+from memories.text.masking import mask
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.records import Bundle
 from memoryhub.transfer.report import Entry

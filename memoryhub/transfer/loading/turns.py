@@ -6,13 +6,13 @@ from itertools import groupby
 from django.utils.translation import gettext as _
 
 from memories import limits
-from memories.capturing import capture
-from memories.conversations import Context
+from memories.capture import turn_log
 from memories.errors import Invalid
-from memories.masking import MARK
 from memories.models import Conversation, RemovedTurn
-from memories.places import Place
-from memories.text import storable
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.text.masking import MARK
+from memories.text.normalizing import storable
 from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.records import Bundle, ConversationRecord, TurnRecord
@@ -45,7 +45,7 @@ def _load(
         else:
             bundle.skip(f"{record.session} #{turn.number}", _("Nobody said anything in the turn."))
     known = run.conversations.find(record.id)
-    unseen = capture.unseen(_context(run, record, known), spoken)
+    unseen = turn_log.unseen(_context(run, record, known), spoken)
     new = [exchange for exchange in unseen if not (known and (known.pk, exchange.number) in run.turns)]
     workspaces = [] if record.workspace is None else run.workspaces.likely(record.workspace)
     if new and not (bundle.is_export or all(workspace.enabled for workspace in workspaces)):
@@ -55,8 +55,8 @@ def _load(
         return
     conversation = run.conversations.ensure(record.id)
     assert conversation
-    stored = capture.record_many(_context(run, record, conversation), new, dry_run=run.dry_run)
-    masks_before = {exchange.number: capture.plain_text(exchange.messages).count(MARK) for exchange in new}
+    stored = turn_log.record_many(_context(run, record, conversation), new, dry_run=run.dry_run)
+    masks_before = {exchange.number: turn_log.plain_text(exchange.messages).count(MARK) for exchange in new}
     entry.turns.added += len(stored)
     entry.turns.masked += sum(turn.text.count(MARK) > masks_before[turn.number] for turn in stored)
     run.report.next_steps.turns_to_distil += sum(turn.distilled_at is None for turn in stored)
@@ -66,10 +66,10 @@ def _load(
         Conversation.objects.filter(pk=conversation.pk, active_at__lt=last).update(active_at=last)
 
 
-def _exchange(turn: TurnRecord) -> capture.Exchange:
+def _exchange(turn: TurnRecord) -> turn_log.Exchange:
     messages = [{"role": message.role, "text": message.text} for message in turn.messages]
     names = (storable(turn.provider), storable(turn.model))
-    return capture.Exchange(turn.number, messages, turn.at, *names, turn.distilled_at)
+    return turn_log.Exchange(turn.number, messages, turn.at, *names, turn.distilled_at)
 
 
 def _context(run: Run, record: ConversationRecord, conversation: Conversation | None) -> Context:

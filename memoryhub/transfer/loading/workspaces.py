@@ -4,14 +4,16 @@ from collections import defaultdict
 from dataclasses import asdict
 from itertools import count
 
-from memories import limits, workspaces
-from memories.actors import Actor
+from memories import limits
 from memories.errors import Invalid
-from memories.history import locked
-from memories.masking import masked_start
 from memories.models import Workspace, WorkspaceKey
-from memories.places import Place, Project
-from memories.text import byte_size, storable
+from memories.models.actors import Actor
+from memories.places import workspaces
+from memories.places.place import Place, Project
+from memories.store.history import locked
+from memories.text.masking import masked_start
+from memories.text.normalizing import storable
+from memories.text.sizes import byte_size
 from memoryhub.transfer.records import Bundle, Ref, WorkspaceRecord
 
 UNNAMED_PROJECT = "Unnamed project"

@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from memories.errors import Invalid
-from memories.validation import GLOBAL_PREFIX
+from memories.store.validation import GLOBAL_PREFIX
 from memoryhub.transfer import sizes
 from memoryhub.transfer.readers import markers
 

@@ -6,12 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from memories.models import Kind, Priority, State
-from memories.validation import GLOBAL_PREFIX
+from memories.store.validation import GLOBAL_PREFIX
 from memoryhub.transfer.readers.values import parse, words_in
-from memoryhub.transfer.records import (
-    MemoryRecord,
-    Snapshot,
-)
+from memoryhub.transfer.records import MemoryRecord, Snapshot
 
 YES_AND_NO = {"是": True, "否": False}
 # What people write for a value in Chinese, the pages' own words among them.

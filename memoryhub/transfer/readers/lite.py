@@ -11,7 +11,7 @@ from memories import limits
 from memories.errors import Invalid
 from memories.files import read_text
 from memories.models import Kind, Priority, Source, State
-from memories.places import folder_key
+from memories.places.place import folder_key
 from memoryhub.dsh.old_plugins import LITE
 from memoryhub.transfer import sizes
 from memoryhub.transfer.readers.database import Database
@@ -30,7 +30,7 @@ from memoryhub.transfer.records import (
 STATES = {"stale": State.DONE, "archived": State.DISABLED}
 PLACEHOLDERS = ("未分类", "全局")
 # Levels that tell the assistant how to behave.
-STANDING = ("soul", "rules")
+ALWAYS_ON = ("soul", "rules")
 # A log without a turn number is filed by its id, out of the way of real turns.
 UNNUMBERED = 1_000_000
 
@@ -74,7 +74,7 @@ def _memory(row: dict[str, Any], store: str, workspace: Ref | None) -> MemoryRec
     if level == "user":
         kind, workspace = Kind.PERSONA, None
     else:
-        kind = Kind.PROJECT if workspace else Kind.GLOBAL if level in STANDING else Kind.GENERAL
+        kind = Kind.PROJECT if workspace else Kind.GLOBAL if level in ALWAYS_ON else Kind.GENERAL
     title, text = _with_goal(*(text_in(row.get(name)) for name in ("title", "content", "goal")))
     distilled = text_in(row.get("source_ref")).startswith("distill:")
     uses = [time_in(row.get(name)) for name in ("last_accessed_at", "last_injected_at")]
@@ -86,7 +86,7 @@ def _memory(row: dict[str, Any], store: str, workspace: Ref | None) -> MemoryRec
         tags=list(dict.fromkeys(_keywords(row) + projects + _labels(row))),
         kind=kind,
         workspace=workspace,
-        pinned=level in STANDING,
+        pinned=level in ALWAYS_ON,
         state=STATES.get(text_in(row.get("status")), State.ACTIVE),
         priority=Priority.HIGH if importance > 2 else Priority.MEDIUM if importance == 2 else Priority.LOW,
         sensitive=bool(row.get("sensitive")),

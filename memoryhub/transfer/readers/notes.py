@@ -9,8 +9,8 @@ from django.utils.translation import gettext as _
 
 from memories.errors import Invalid
 from memories.models import Kind, State
-from memories.text import has_words
-from memories.validation import GLOBAL_PREFIX
+from memories.store.validation import GLOBAL_PREFIX
+from memories.text.normalizing import has_words
 from memoryhub.transfer import sizes
 from memoryhub.transfer.readers import markers
 from memoryhub.transfer.readers.blocks import Document, Shape

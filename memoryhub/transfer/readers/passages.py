@@ -10,7 +10,7 @@ from itertools import groupby, pairwise, takewhile
 from textwrap import dedent
 
 from memories import limits
-from memories.validation import GLOBAL_PREFIX
+from memories.store.validation import GLOBAL_PREFIX
 from memoryhub.transfer.readers import markers
 from memoryhub.transfer.readers.blocks import PROSE, Block, Document, Shape
 from memoryhub.transfer.sizes import REPEATED_CHARS, WHOLE_CHARS

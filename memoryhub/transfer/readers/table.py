@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from pydantic import ValidationError
 
 from memories.errors import Invalid
-from memories.masking import masked_start
+from memories.text.masking import masked_start
 from memoryhub.transfer.cells import unguarded
 from memoryhub.transfer.readers.fields import memory_from
 from memoryhub.transfer.readers.values import as_typed, problem_of

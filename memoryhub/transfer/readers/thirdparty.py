@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from memories.masking import masked_start
 from memories.models import Kind, Priority, Source, State
-from memories.validation import GLOBAL_PREFIX
+from memories.store.validation import GLOBAL_PREFIX
+from memories.text.masking import masked_start
 from memoryhub.dsh.old_plugins import THIRDPARTY
 from memoryhub.transfer.readers.database import Database
 from memoryhub.transfer.readers.plugin_settings import add_settings

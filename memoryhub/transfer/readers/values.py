@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memories import limits
 from memories.errors import Invalid
-from memories.text import digest, storable
+from memories.text.normalizing import digest, storable
 from memoryhub.transfer.records import Items, Streamed, Time, through_the_day
 
 Record = TypeVar("Record")

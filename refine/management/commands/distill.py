@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management import CommandError
 
 from memories import jobs
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories.management.base import ProfileCommand
 from memories.models import Job
+from memories.models.actors import Actor
 from refine import cues, distill, routes, spending
 from refine.models import Purpose
 

@@ -2,11 +2,12 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from memories import files, limits, persona
-from memories.actors import Actor
-from memories.commands import ProfileCommand
+from memories import files, limits
+from memories.management.base import ProfileCommand
 from memories.models import PersonaFile
-from memories.text import byte_size, estimate_tokens
+from memories.models.actors import Actor
+from memories.store import persona
+from memories.text.sizes import byte_size, estimate_tokens
 
 # The file may be in a wider encoding than the UTF-8 that the limit is counted in.
 FILE_BYTES = limits.PERSONA_FILE_BYTES * 4

@@ -7,9 +7,9 @@ from typing import Any
 from django.core.management import CommandError
 
 from memories import files
-from memories.actors import Actor
-from memories.commands import ProfileCommand
 from memories.errors import Refusal
+from memories.management.base import ProfileCommand
+from memories.models.actors import Actor
 from refine import drafts, readout
 from refine.models import Candidate
 

@@ -1,0 +1,1 @@
+"""What the forms of the pages and of the admin share."""

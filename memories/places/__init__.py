@@ -1,0 +1,1 @@
+"""Which workspace and conversation a request belongs to."""

@@ -1,0 +1,1 @@
+"""Which memories reach the model, and when. Start at for_message.py."""

@@ -1,0 +1,69 @@
+"""Shares a recall's room among the memories picked. The frame around them counts too."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from memories.models import Memory, Profile
+from memories.prompt import framing
+from memories.search.scoring.likeness import excerpt
+from memories.search.scoring.terms import Terms
+from memories.text.sizes import byte_size
+
+SHORTEST_EXCERPT, LONGEST_EXCERPT = 60, 800
+
+
+class Wish(NamedTuple):
+    memory: Memory
+    # What an excerpt should show.
+    wanted: Terms
+    # Whether it is its topic's best, which is sure of a share.
+    leads: bool
+
+
+@dataclass(frozen=True)
+class Budget:
+    memories: int
+    per_topic: int
+    size: int
+    measure: Callable[[str], int]
+    zone: ZoneInfo
+
+    def share(self, wishes: Sequence[Wish]) -> list[str]:
+        """For each wish, in order: its text, an excerpt, or "" if there is no room."""
+        room = self.size - self.measure(f"{framing.OPENING}\n{framing.CLOSING}")
+        costs = [self._cost(wish.memory, wish.memory.text) for wish in wishes]
+        fair = room // max(sum(wish.leads for wish in wishes), 1)
+        texts = []
+        for position, wish in enumerate(wishes):
+            later = list(zip(wishes[position + 1 :], costs[position + 1 :], strict=True))
+            own = room - sum(min(cost, fair) for other, cost in later if other.leads)
+            text = wish.memory.text
+            if costs[position] > own:
+                waiting = sum(cost for other, cost in later if not other.leads)
+                text = self._excerpt(wish, own - min(waiting, own // 2)) or self._excerpt(wish, own)
+            room -= self._cost(wish.memory, text) if text else 0
+            texts.append(text)
+        return texts
+
+    def _cost(self, memory: Memory, text: str) -> int:
+        return self.measure(framing.line(memory, self.zone, text)) + 1
+
+    def _excerpt(self, wish: Wish, room: int) -> str:
+        labels = self._cost(wish.memory, "")
+        chars = min(room - labels, LONGEST_EXCERPT, len(wish.memory.text) - 1)
+        while chars >= SHORTEST_EXCERPT:
+            text = excerpt(wish.memory.text, wish.wanted, chars)
+            cost = self._cost(wish.memory, text)
+            if cost <= room:
+                return text
+            chars = min(chars * (room - labels) // max(cost - labels, 1), chars * 9 // 10)
+        return ""
+
+
+def of(profile: Profile, *, wide: bool) -> Budget:
+    if wide:
+        most = profile.explicit_recall_memories
+        return Budget(most, most, profile.explicit_recall_bytes, byte_size, profile.zone)
+    return Budget(profile.recall_memories, profile.recall_per_topic, profile.recall_chars, len, profile.zone)

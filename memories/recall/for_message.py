@@ -1,0 +1,133 @@
+"""One message's recall, from the request to the record."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from memories.capture import remember_request
+from memories.models import Recall, Section
+from memories.models.actors import Actor
+from memories.models.conversation import new_uid
+from memories.places import conversations
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.prompt import framing, notices, section, stamps
+from memories.prompt.notices import Notices
+from memories.recall import ledger, traces
+from memories.recall.traces import Trace
+from memories.search.hits import Hit
+from memories.text.masking import masked_start
+from memories.text.sizes import byte_size
+
+KEPT_MESSAGE_CHARS = 500
+
+
+@dataclass
+class Recalled:
+    id: str = field(default_factory=new_uid)
+    text: str = ""
+    summary: str = ""
+    # Best first.
+    picks: list[Hit] = field(default_factory=list)
+    trace: Trace = field(default_factory=dict)
+
+
+def recall(
+    message: str,
+    place: Place,
+    *,
+    by: Actor,
+    shown: Collection[str] | None = None,
+    section_id: str = "",
+    turn_number: int | None = None,
+    preview: "Preview | None" = None,
+) -> Recalled:
+    """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
+    # These load numpy, which would slow every command.
+    from memories.recall import budget, named_workspaces, reading, selection
+
+    if not by.profile.enabled:
+        return Recalled()
+    wanted = reading.read(message, by.profile)
+
+    # Gather what the model has already, and what has changed since.
+    context = preview.context if preview else conversations.find(place, by=by)
+    if not context.enabled:
+        return Recalled()
+    news, about = Notices(), preview.about if preview else ()
+    if preview:
+        known = ledger.at_start(preview.prompt)
+    else:
+        known = ledger.read(context, section_id=section_id, shown=shown)
+        if not context.subagent and (request := remember_request.parse(message)):
+            news = remember_request.carry_out(request, context, turn_number=turn_number)
+            context = conversations.find(place, by=by)
+        news.extend(notices.since(known.told | news.told, known.prompt, context))
+
+    # Rank.
+    scope = named_workspaces.widen(context.scope, wanted.message) if wanted.query else context.scope
+    room = budget.of(by.profile, wide=wanted.mode != traces.Mode.RELEVANT)
+    previous = context.conversation.last_message if context.conversation and not preview else ""
+    hits, facts = reading.rank(wanted, scope, places=room.memories, previous=previous, about=about)
+
+    # Select.
+    picks = selection.select(
+        hits, wanted, scope, room, shown=known.in_full | stamps.numbers_in_full(news.told)
+    )
+    trace = {
+        "mode": wanted.mode.value,
+        **facts,
+        "entries": traces.entries(hits, about if wanted.query else ()),
+    }
+
+    # Word.
+    recalled = worded(picks, news, by, trace)
+
+    # Record.
+    if not preview:
+        row = Recall(turn_number=turn_number, message=masked_start(message, KEPT_MESSAGE_CHARS))
+        record(row, recalled, news, context)
+    return recalled
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The start of a conversation that has this section."""
+
+    context: Context
+    prompt: Section
+    # The trace accounts for these memories, picked or not.
+    about: Collection[int] = ()
+
+    def of(self, message: str) -> Recalled:
+        return recall(message, self.context.place, by=self.context.by, preview=self)
+
+
+def explained(message: str, context: Context, *, about: list[int]) -> dict[str, Any]:
+    """A preview in plain words, for the command line."""
+    if not context.enabled:
+        return {"text": "", "explanation": ["Memory is switched off here."]}
+    found = Preview(context, section.compose(context.scope), about).of(message)
+    return {"text": found.text, "explanation": traces.explain(found.trace)}
+
+
+def worded(picks: Sequence[Hit], news: Notices, by: Actor, trace: Trace) -> Recalled:
+    notice = framing.notice("\n\n".join(news.texts)) if news.texts else ""
+    notes = framing.frame(
+        [*news.notes, *(framing.line(hit.memory, by.profile.zone, hit.text) for hit in picks)]
+    )
+    said = ["recalled " + ", ".join(f"#{hit.number}" for hit in picks)] if picks else []
+    if news.texts:
+        subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told)
+        said.append(f"news of {subjects}" if subjects else "could not save")
+    summary = "MemoryHub: " + "; ".join(said) if said else ""
+    return Recalled(
+        text="\n".join(filter(None, [notice, notes])), summary=summary, picks=list(picks), trace=trace
+    )
+
+
+def record(row: Recall, recalled: Recalled, news: Notices, context: Context) -> None:
+    picked = [hit.memory for hit in recalled.picks]
+    row.uid, row.size, row.trace = recalled.id, byte_size(recalled.text), recalled.trace
+    row.told = news.told | stamps.of_memories(picked)
+    ledger.record(row, context, used=picked, mentioned=news.memories)

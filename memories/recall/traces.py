@@ -1,0 +1,134 @@
+"""Why a recall picked what it did. A trace holds numbers and scores, never a memory's words."""
+
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
+
+from memories.search.hits import Hit, Verdict
+
+# Beyond what was picked or asked about.
+NEAR_MISSES = 8
+
+Trace = dict[str, Any]
+
+
+class Mode(StrEnum):
+    RELEVANT = "relevant"
+    EXPLICIT = "explicit"
+    ALL = "all"
+    SMALL_TALK = "small_talk"
+
+
+_BARRED = (Verdict.SCOPE, Verdict.STATE, Verdict.SENSITIVE, Verdict.EXPIRED)
+_MODES = {
+    Mode.EXPLICIT: gettext_noop(
+        "The message asks for memories, so the gate was lifted and the budget widened."
+    ),
+    Mode.ALL: gettext_noop("This profile injects everything that fits the budget."),
+    Mode.SMALL_TALK: gettext_noop("The message asks for nothing, so nothing was looked up."),
+}
+_VERDICTS = {
+    Verdict.PICKED: gettext_noop("#%(number)d was picked."),
+    Verdict.SHORTENED: gettext_noop("#%(number)d was picked in part: all of it would not fit the budget."),
+    Verdict.UNRELATED: gettext_noop("#%(number)d has too little in common with the message."),
+    Verdict.GATE: gettext_noop("#%(number)d did not pass the gate."),
+    Verdict.WEAKER: gettext_noop("#%(number)d matches much less well than #%(other)d."),
+    Verdict.SHOWN: gettext_noop("#%(number)d was already shown, and is still in the model's context."),
+    Verdict.DUPLICATE: gettext_noop("#%(number)d says the same as #%(other)d."),
+    Verdict.DISMISSED: gettext_noop("#%(number)d was marked as unhelpful for a message like this one."),
+    Verdict.TOPIC_FULL: gettext_noop("#%(number)d came after its topic had used its share of the budget."),
+    Verdict.COUNT: gettext_noop("#%(number)d came after the budget's last place was taken."),
+    Verdict.BUDGET: gettext_noop("#%(number)d did not fit in what was left of the budget."),
+    Verdict.SCOPE: gettext_noop(
+        "#%(number)d is out of scope: it belongs to another workspace or conversation."
+    ),
+    Verdict.STATE: gettext_noop("#%(number)d is not in use: it is pending, disabled or retired."),
+    Verdict.SENSITIVE: gettext_noop("#%(number)d is marked as sensitive."),
+    Verdict.EXPIRED: gettext_noop("#%(number)d has expired."),
+    Verdict.MISSING: gettext_noop("There is no memory #%(number)d."),
+}
+
+
+class Reason(NamedTuple):
+    number: int
+    picked: bool
+    sentence: str
+
+
+def entries(hits: Sequence[Hit], about: Collection[int] = ()) -> list[dict[str, Any]]:
+    """For what was picked, the near misses, and each number in `about`."""
+    misses = [hit for hit in hits if not hit.text and hit.score > 0]
+    # What the request may not have is a near miss only if it came near.
+    misses = [hit for hit in misses if hit.verdict not in _BARRED or hit.parts.confidence >= 0.1]
+    asked = [hit for hit in hits if hit.number in about]
+    told = {hit.number: hit for hit in [hit for hit in hits if hit.text] + misses[:NEAR_MISSES] + asked}
+    missing = [{"number": number, "verdict": Verdict.MISSING.value} for number in about if number not in told]
+    return [*map(_entry, told.values()), *missing]
+
+
+def _entry(hit: Hit) -> dict[str, Any]:
+    verdict = Verdict.UNRELATED if hit.verdict == Verdict.GATE and not hit.score else hit.verdict
+    entry = {name: getattr(hit, name) for name in ("number", "other", "topic", "score", "boost")}
+    entry |= {name: getattr(hit.parts, name) for name in ("confidence", "keywords", "meaning", "wording")}
+    return {"verdict": str(verdict)} | {
+        name: round(value, 3) for name, value in entry.items() if value is not None
+    }
+
+
+def explain(trace: Trace) -> list[str]:
+    """The trace in sentences: first about the message, then one for each memory."""
+    return overview(trace) + [reason.sentence for reason in reasons(trace)]
+
+
+def overview(trace: Trace) -> list[str]:
+    if not trace:
+        return []
+    said = [_(_MODES[trace["mode"]])] if trace["mode"] in _MODES else []
+    if trace["mode"] == Mode.SMALL_TALK:
+        return said
+    said.append(
+        _("Matched by keywords and meaning.") if trace["semantic"] else _("Matched by keywords alone.")
+    )
+    if trace["mode"] == Mode.RELEVANT:
+        said.append(
+            _("The gate asks for a confidence of %(needed)d%%.") % {"needed": 100 * trace["threshold"]}
+        )
+    if trace.get("follows"):
+        said.append(_("The message was read together with the one before it."))
+    if trace.get("named"):
+        said.append(_("The message names another workspace, whose memories took part."))
+    if trace.get("behind"):
+        said.append(_("Memories that the index had not loaded yet: %(count)d.") % {"count": trace["behind"]})
+    if not trace["entries"]:
+        said.append(_("No memory has anything in common with the message."))
+    return said
+
+
+def reasons(trace: Trace) -> list[Reason]:
+    return [
+        Reason(
+            entry["number"],
+            entry["verdict"] in (Verdict.PICKED, Verdict.SHORTENED),
+            f"{_(_VERDICTS[entry['verdict']]) % entry} {_figures(entry)}".strip(),
+        )
+        for entry in trace.get("entries", [])
+    ]
+
+
+def _figures(entry: dict[str, Any]) -> str:
+    if "score" not in entry:
+        return ""
+    figures = entry | {"confidence": 100 * entry["confidence"]}
+    if "meaning" not in entry:
+        sentence = _(
+            "Confidence %(confidence)d%%, score %(score).2f (keywords %(keywords).2f, boost ×%(boost).2f)."
+        )
+    else:
+        sentence = _(
+            "Confidence %(confidence)d%%, score %(score).2f (keywords %(keywords).2f, meaning %(meaning).2f, "
+            "wording %(wording).2f, boost ×%(boost).2f)."
+        )
+    return sentence % figures

@@ -1,0 +1,1 @@
+"""Finding memories: the index, ranking and the embedding model."""

@@ -1,0 +1,133 @@
+"""Which memories say nearly the same as a text, or as each other."""
+
+import time
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import numpy as np
+from django.db.models import QuerySet
+
+from memories.db.prepared import prepared
+from memories.models import Memory, Profile, User
+from memories.models.scope import Scope
+from memories.search import indexes, ranking
+from memories.search.embedding import runtime
+from memories.search.indexes import ProfileIndex
+from memories.search.scoring import query, rounds
+from memories.search.scoring.likeness import overlap
+from memories.search.scoring.terms import Terms, terms
+
+ALIKE_IN_WORDS = 0.5
+ALIKE_IN_MEANING = 0.8
+# How long one look for near-duplicates spends on memories that it has not compared yet.
+TIDYING_SECONDS = 1.0
+BATCH = 16
+# Texts are compared by this much of their start.
+COMPARED_CHARS = 2000
+NO_TERMS = Terms({}, {})
+_terms = lru_cache(maxsize=512)(terms)
+
+
+def likeness(first: Terms, second: Terms, meaning: float) -> float:
+    """From 0 to 1, and 0 unless they are really alike."""
+    words = overlap(first, second)
+    return max(words if words >= ALIKE_IN_WORDS else 0, min(meaning, 1) if meaning >= ALIKE_IN_MEANING else 0)
+
+
+def may_correct(newer: Memory, older: Memory) -> bool:
+    if newer.stated_at <= older.stated_at or len({newer.workspace_id, older.workspace_id} - {None}) > 1:
+        return False
+    return overlap(*(_terms(memory.text[:COMPARED_CHARS]) for memory in (newer, older))) >= ALIKE_IN_WORDS
+
+
+def among_texts(text: str, others: Sequence[str]) -> list[float]:
+    """The likeness of a text to each of a few others."""
+    if not others:
+        return []
+    meanings = [0.0] * len(others)
+    if runtime.encoder:
+        own, *rest = runtime.encoder.encode([query.readable(each) for each in (text, *others)])
+        meanings = [float(own.vector @ other.vector) for other in rest]
+    found = terms(text)
+    return [likeness(found, terms(other), meaning) for other, meaning in zip(others, meanings, strict=True)]
+
+
+def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) -> dict[int, float]:
+    """Scores by number, the most alike first."""
+    own = terms(text[:COMPARED_CHARS])
+    vector = query.encode_memory(text, [], runtime.encoder).vector if runtime.encoder else None
+    reach = ranking.Reach.of(scope)
+    with ranking.current_index(scope.profile, hurried=True) as held:
+        among = reach.mask(held)
+        among[[held.rows[number] for number in exclude if number in held.rows]] = False
+        keywords = held.index.keywords([own], among)[0]
+        meaning = np.zeros_like(keywords) if vector is None else held.index.vectors.meaning(vector[None])[0]
+        worthy = among & ((keywords > 0) | (meaning >= ALIKE_IN_MEANING))
+        rows = rounds.best(np.where(worthy, keywords + meaning, -np.inf), count + 5)
+        meanings = dict(zip(held["number"][rows].tolist(), meaning[rows].tolist(), strict=True))
+    texts = _terms_of(scope.profile.pk, meanings)
+    scores = {number: likeness(own, found, meanings[number]) for number, found in texts.items()}
+    return {
+        number: scores[number]
+        for number in sorted(scores, key=lambda n: -scores[n])[:count]
+        if scores[number]
+    }
+
+
+def pairs(profile: Profile, user: User, *, compare: bool) -> tuple[list[tuple[int, int, float]], int]:
+    """The lower number, the higher and their likeness, the most alike first; and how many are uncompared.
+
+    The index keeps what earlier calls found, so each call goes on to older memories of a large store.
+    """
+    deadline = time.monotonic() + TIDYING_SECONDS
+    while True:
+        with ranking.current_index(profile) as held:
+            mine = held.where(lambda audience: audience.in_use and audience.is_open_to(user.pk))
+            # A row is compared again once it has moved, or gained its vector.
+            marks = held["audience"] * 2 + held.index.vectors.present
+            waiting = np.flatnonzero(mine & (held["compared"] != marks))
+            batch = waiting[held["number"][waiting].argsort()[-BATCH:]].tolist() if compare else []
+            _compare(held, batch)
+            held["compared"][batch] = marks[batch]
+            if len(batch) in (0, len(waiting)) or time.monotonic() >= deadline:
+                numbers, audiences = held["number"], held["audience"]
+                found = [
+                    (int(min(numbers[a], numbers[b])), int(max(numbers[a], numbers[b])), score)
+                    for (a, b), score in held.alike.items()
+                    if mine[a] and audiences[a] == audiences[b]
+                ]
+                return sorted(found, key=lambda pair: (-pair[2], -pair[1])), len(waiting) - len(batch)
+        indexes.let_others_in()
+
+
+def _compare(held: ProfileIndex, rows: list[int]) -> None:
+    """Notes which of each row's two nearest, among those of its audience, are really alike."""
+    if not rows:
+        return
+    numbers, audiences = held["number"], held["audience"]
+    texts = _terms_of(held.profile_id, numbers[rows].tolist())
+    keywords = held.index.keywords([texts.get(numbers[row], NO_TERMS) for row in rows], audiences > 0)
+    vectors = held.index.vectors
+    meaning = vectors.meaning(vectors.of(rows)) if held.model else np.zeros_like(keywords)
+    nearest = {}
+    for line, row in enumerate(rows):
+        peers = audiences == audiences[row]
+        peers[row] = False
+        for other in rounds.best(np.where(peers, keywords[line] + meaning[line], -np.inf), 2).tolist():
+            nearest[min(row, other), max(row, other)] = float(meaning[line, other])
+    texts |= _terms_of(
+        held.profile_id, {int(numbers[row]) for pair in nearest for row in pair} - texts.keys()
+    )
+    for (a, b), cosine in nearest.items():
+        if score := likeness(texts.get(numbers[a], NO_TERMS), texts.get(numbers[b], NO_TERMS), cosine):
+            held.alike[a, b] = round(score, 4)
+
+
+def _terms_of(profile_id: int, numbers: Collection[int]) -> dict[int, Terms]:
+    texts = _texts(profile_id, list(numbers)) if numbers else []
+    return {number: terms(text[:COMPARED_CHARS]) for number, text in texts}
+
+
+@prepared
+def _texts(profile_id: int, numbers: list[int]) -> QuerySet[Memory, tuple[int, str]]:
+    return Memory.objects.filter(profile=profile_id, number__in=numbers).values_list("number", "text")

@@ -1,0 +1,1 @@
+"""Every change to what is remembered, one function for each action."""

@@ -1,0 +1,157 @@
+"""Where the words of some memories are: what erasing them would remove, and what it would leave."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from memories.models import Conversation, Evidence, Memory, Recall, Revision, Source, State
+from memories.models.actors import Actor
+from memories.models.memory import AMENDMENTS
+from memories.store.history import BATCH, in_batches
+from memories.text.echoes import Share, Sought
+from memories.text.quotes import overlap
+
+# A phrase that more turns than this use is the project's everyday language, and no sign of a quote.
+EVERYDAY_TURNS = 20
+
+
+class Plan:
+    """Making it reads every turn, so no lock should be held meanwhile."""
+
+    def __init__(self, memories: Sequence[Memory], *, by: Actor) -> None:
+        self.by, self.memories = by, list(memories)
+        self.offshoots = offshoots_of(memories)
+        rows = self.memories + self.offshoots
+        self.sought = Sought(wording for row in rows for wording in _wordings(row))
+        self.is_shared = any(memory.owner_id is None for memory in memories)
+        self.recalls = Recall.objects.filter(memories__in=rows)
+        # The turns that they came from, each as its conversation and number.
+        quoted = Evidence.objects.filter(memory__in=rows).exclude(turn=None)
+        self.sources = {(row.conversation_id, row.turn_number) for row in rows if row.turn_number is not None}
+        self.sources.update(quoted.values_list("turn__conversation", "turn__number"))
+        # The conversations whose model has read them.
+        self.informed = {
+            *(conversation for conversation, _number in self.sources),
+            *(row.conversation_id for row in rows),
+            *self.recalls.values_list("conversation", flat=True),
+            *Conversation.objects.filter(section__memories__in=rows).values_list("pk", flat=True),
+        } - {None}
+        self.turns, self.mentions = self._own_turns()
+        self.leftovers, self.copies = self._other_memories({row.pk for row in rows})
+
+    def is_in(self, text: str, user_id: int | None, conversation_id: int | None = None) -> bool:
+        """Whether a member's text repeats the memories. The nearer it is to them, the less it takes."""
+        share = self.sought.echo_in(text).share
+        if conversation_id in self.informed:
+            return share >= Share.SOME
+        if user_id == self.by.user.pk:
+            return share >= Share.ALL_OF_LITTLE
+        return self.is_shared and share == Share.MOST
+
+    def holding(self, rows: QuerySet[Any], text: str, *conversation: str) -> list[int]:
+        """The keys of the rows whose field `text` repeats the memories."""
+        facts = rows.exclude(**{text: ""}).values_list("pk", text, "user", *conversation)
+        return [pk for pk, *others in facts.iterator(BATCH) if self.is_in(*others)]
+
+    def out_of_reach(self) -> list[str]:
+        """Where the words stay whatever the person ticks, in sentences."""
+        places = [
+            _("Backups, exports and turn archives made before now."),
+            _("Conversations that are open now: their model has already read it."),
+            _("DSH's own session logs, and whatever the model's provider keeps."),
+        ]
+        versions = Revision.objects.filter(persona_file__profile=self.by.profile).values_list(
+            "after", flat=True
+        )
+        if any(self.sought.echo_in(after["text"]).share for after in versions):
+            places.insert(0, _("A persona file that holds or once held the same words, and its history."))
+        if self.by.profile.memberships.count() > 1:
+            places.append(_("Other members' turns, and the prompt cached on their computers."))
+        if connection.vendor == "postgresql":
+            places.append(_("PostgreSQL's write-ahead log, and old rows until it reuses their space."))
+        return places
+
+    def _own_turns(self) -> tuple[dict[int, tuple[str, ...]], dict[int, tuple[str, ...]]]:
+        """Those that they came from or that repeat them, and those that only share a phrase or a name.
+
+        Each is given by its key, with the words that it shares. The newest come first.
+        """
+        own = self.by.profile.turns.filter(user=self.by.user).order_by("-at")
+        echoes = [
+            (pk, conversation, number, self.sought.echo_in(text))
+            for pk, conversation, number, text in own.values_list(
+                "pk", "conversation", "number", "text"
+            ).iterator(BATCH)
+        ]
+        uses = Counter(echo.words for *_turn, echo in echoes)
+        turns, mentions = {}, {}
+        for pk, conversation, number, (share, words) in echoes:
+            quotes = share == Share.SOME and conversation in self.informed and uses[words] <= EVERYDAY_TURNS
+            if quotes or share > Share.SOME or (conversation, number) in self.sources:
+                turns[pk] = words
+            elif share:
+                mentions[pk] = words
+        return turns, mentions
+
+    def _other_memories(self, going: set[int]) -> tuple[list[Memory], list[int]]:
+        """Proposals and replaced memories that hold the words; and the numbers of others that have some.
+
+        The others stay: what a person wrote or accepted is theirs to remove.
+        """
+        profile = self.by.profile
+        shares: Counter[int] = Counter()
+        history = Revision.objects.filter(profile=profile, memory__isnull=False, before__isnull=False)
+        for rows in (
+            profile.memories.values_list("pk", "title", "text"),
+            history.values_list("memory", "before__title", "before__text"),
+        ):
+            for pk, title, text in rows.iterator():
+                if pk not in going and (share := self.sought.echo_in(f"{title} {text}").share):
+                    shares[pk] = max(shares[pk], share)
+        # A rule's proposal gives way to what distillation makes of the same sentence, in other words.
+        quotes = Evidence.objects.filter(memory__in=going)
+        rough = profile.memories.filter(source=Source.RULE, evidence__turn__in=quotes.values("turn"))
+        for row in rough.filter(state=State.REPLACED).exclude(pk__in=going):
+            if any(overlap(row.text, said.quote) for said in quotes):
+                shares[row.pk] = Share.MOST
+        leftovers, copies = [], []
+        for batch in in_batches(Memory.objects.all(), [pk for pk, _share in shares.most_common()]):
+            for row in sorted(batch, key=lambda row: -shares[row.pk]):
+                visible = row.owner_id in (None, self.by.user.pk)
+                needed = Share.ALL_OF_LITTLE if visible else Share.MOST
+                if shares[row.pk] >= needed and (visible or self.is_shared) and _is_leftover(row):
+                    leftovers.append(row)
+                elif visible:
+                    copies.append(row.number)
+        return leftovers, copies
+
+
+def offshoots_of(memories: Sequence[Memory]) -> list[Memory]:
+    """Proposals to change them, and whatever was merged into them."""
+    found, newest = {memory.pk: memory for memory in memories}, list(memories)
+    while newest:
+        linked = Q(merged_into__in=newest) | Q(target__in=newest, intent__in=AMENDMENTS)
+        newest = [row for row in Memory.objects.filter(linked) if row.pk not in found]
+        found |= {row.pk: row for row in newest}
+    return list(found.values())[len(memories) :]
+
+
+def versions_of(memory: Memory) -> set[tuple[str, str]]:
+    """Every title and text that it has had."""
+    snapshots = (each for pair in memory.revisions.values_list("before", "after") for each in pair if each)
+    return {(memory.title, memory.text), *((values["title"], values["text"]) for values in snapshots)}
+
+
+def _wordings(memory: Memory) -> set[str]:
+    return {wording for title, text in versions_of(memory) for wording in (text, f"{title} {text}".strip())}
+
+
+def _is_leftover(memory: Memory) -> bool:
+    if memory.is_amendment or memory.merged_into_id:
+        return False
+    machine_made = memory.source not in (Source.USER, Source.IMPORT)
+    return memory.state == State.REPLACED or (machine_made and memory.working_state() == State.PENDING)

@@ -1,0 +1,204 @@
+"""The one way to write: under the profile's lock, with a revision and a record of what changed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from memories.errors import Forbidden, NotFound
+from memories.models import Kind, Memory, Profile, Revision, State
+from memories.models.actors import Actor
+from memories.models.memory import IN_USE
+from memories.store import duplicates, stored_sections
+from memories.store.validation import prepare
+
+TRACKED = (
+    "text",
+    "title",
+    "tags",
+    "cues",
+    "kind",
+    "state",
+    "priority",
+    "workspace_id",
+    "pinned",
+    "sensitive",
+    "expires_at",
+)
+# They follow the text. Snapshots from before they were kept lack them.
+AUTHORSHIP = ("source", "stated_at")
+_TIMES = ("expires_at", "stated_at")
+WORDING = ("text", "title", "tags", "cues")
+# Bulk work commits this many at a time, so that other writers get their turn.
+BATCH = 200
+
+Rows = TypeVar("Rows", bound=QuerySet[Any])
+
+_open_change: ContextVar["Change | None"] = ContextVar("open_change", default=None)
+
+
+def snapshot(memory: Memory) -> dict[str, Any]:
+    values = {name: getattr(memory, name) for name in (*TRACKED, *AUTHORSHIP)}
+    return values | {name: values[name].astimezone(UTC).isoformat() for name in _TIMES if values[name]}
+
+
+def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:
+    """The values as a memory's fields take them."""
+    return values | {name: datetime.fromisoformat(values[name]) for name in _TIMES if values.get(name)}
+
+
+def is_private(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
+    """Whether a revision holds wording that was never shared, such as a proposal's before an edit."""
+
+    def unshared(values: dict[str, Any]) -> bool:
+        personal = values.get("kind") in (Kind.PERSONA, Kind.EPHEMERAL)
+        return personal or values.get("state") in (State.PENDING, State.REJECTED)
+
+    if before and unshared(before):
+        return (
+            unshared(after)
+            or after["state"] not in IN_USE
+            or any(before[name] != after[name] for name in WORDING)
+        )
+    return unshared(after)
+
+
+@dataclass
+class Change:
+    """One transaction's writes. They share a revision number, by which they can be undone."""
+
+    by: Actor
+    revision: int
+
+    def reload(self, memory: Memory) -> Memory:
+        """The memory as it is now that nobody else can change it."""
+        if (current := Memory.objects.of(self.by).filter(pk=memory.pk).first()) is None:
+            raise NotFound(_("There is no memory #%(number)d.") % {"number": memory.number})
+        return current
+
+    def insert(self, memories: Sequence[Memory]) -> None:
+        """Stores prepared memories that bring their own history. Those without a number get the next ones."""
+        profile = Profile.objects.filter(pk=self.by.profile.pk)
+        last = max([profile.values_list("last_number", flat=True).get(), *(m.number or 0 for m in memories)])
+        for memory in memories:
+            if not memory.number:
+                memory.number = last = last + 1
+            memory.profile, memory.revision = self.by.profile, self.revision
+        profile.update(last_number=last)
+        Memory.objects.bulk_create(memories)
+
+    def add(self, memories: Sequence[Memory], action: str) -> None:
+        """Stores new memories that `prepare` has passed."""
+        self.insert(memories)
+        Revision.objects.bulk_create(
+            self.record(action, None, snapshot(memory), memory=memory, always_on=_is_always_told(memory))
+            for memory in memories
+        )
+
+    def update(self, memory: Memory, action: str, /, **changes: Any) -> Memory:
+        """Applies the changes to a memory from `reload`. Where nothing differs, nothing is recorded."""
+        was = copy(memory)
+        for name, value in changes.items():
+            setattr(memory, name, value)
+        prepare(memory, by=self.by)
+        if memory.text != was.text and "stated_at" not in changes:
+            memory.source, memory.stated_at = self.by.source, timezone.now()
+        before, after = snapshot(was), snapshot(memory)
+        if after == before:
+            return memory
+        duplicates.refuse_new(was, memory, by=self.by)
+        if memory.merged_into_id and (memory.in_use or memory.state == State.PENDING):
+            memory.merged_into = None
+            memory.lent_evidence.all().delete()
+        memory.revision, memory.updated_at = self.revision, timezone.now()
+        # Use counts move without the profile's lock, so a whole-row save could lose some.
+        derived = (
+            "fingerprint",
+            "always_on",
+            "owner",
+            "conversation",
+            "merged_into",
+            "revision",
+            "updated_at",
+        )
+        memory.save(update_fields=(*TRACKED, *AUTHORSHIP, *derived))
+        always_on = _is_always_told(was) or _is_always_told(memory)
+        self.record(action, before, after, memory=memory, always_on=always_on).save()
+        if memory.sensitive and not was.sensitive:
+            stored_sections.remove(memory)
+        return memory
+
+    def bury(self, memory: Memory, fingerprints: Sequence[str] = ()) -> None:
+        """Deletes it with its history. No import brings it back, nor a text with one of the fingerprints."""
+        stored_sections.remove(memory)
+        self.by.profile.tombstones.create(
+            number=memory.number,
+            revision=self.revision,
+            fingerprints=list(fingerprints),
+            import_key=memory.import_key,
+        )
+        Memory.objects.filter(pk=memory.pk).delete()
+
+    def record(self, action: str, before: Any, after: Any, **fields: Any) -> Revision:
+        return Revision(
+            profile=self.by.profile,
+            number=self.revision,
+            user=self.by.user,
+            source=self.by.source,
+            action=action,
+            before=before,
+            after=after,
+            private=is_private(before, after),
+            **fields,
+        )
+
+
+@contextmanager
+def locked(profile: Profile) -> Iterator[int]:
+    """A transaction that holds the profile's row and yields its next revision.
+
+    Revisions therefore commit in order, which lets an index catch up from the last one it saw.
+    """
+    with transaction.atomic():
+        row = Profile.objects.filter(pk=profile.pk)
+        if not row.update(revision=F("revision") + 1):
+            raise NotFound(_("This profile no longer exists."))
+        revision = row.values_list("revision", flat=True).get()
+        yield revision
+    profile.revision = max(profile.revision, revision)
+
+
+@contextmanager
+def writing(by: Actor) -> Iterator[Change]:
+    """Opens a change, or joins the one that this actor has open: several actions then undo as one."""
+    by.require_editor()
+    if not by.is_person and not by.profile.enabled:
+        raise Forbidden(_("Memory is switched off for this profile."), code="switched_off")
+    if (change := _open_change.get()) and change.by == by:
+        with transaction.atomic():
+            yield change
+        return
+    with locked(by.profile) as revision:
+        change = Change(by, revision)
+        opened = _open_change.set(change)
+        try:
+            yield change
+        finally:
+            _open_change.reset(opened)
+
+
+def in_batches(rows: Rows, keys: Sequence[int]) -> Iterator[Rows]:
+    """The rows with these keys, since SQLite limits the number of values in a query."""
+    return (rows.filter(pk__in=keys[start : start + BATCH]) for start in range(0, len(keys), BATCH))
+
+
+def _is_always_told(memory: Memory) -> bool:
+    return memory.always_on and memory.in_use

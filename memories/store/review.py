@@ -1,0 +1,96 @@
+"""A person's decision on a proposal."""
+
+from copy import copy
+from typing import Any, NamedTuple
+
+from django.utils.translation import gettext as _
+
+from memories.errors import Conflict
+from memories.models import Intent, Memory, Revision, State
+from memories.models.actors import Actor
+from memories.store import succession
+from memories.store.actions import edit
+from memories.store.history import AUTHORSHIP, TRACKED, Change, from_snapshot, snapshot, writing
+
+Action = Revision.Action
+
+
+class Effect(NamedTuple):
+    """What accepting a proposal would do, for the reviewer to see first."""
+
+    # The memory that it would change, retire or take the place of, as that is now.
+    target: Memory | None
+    # False for a replacement that applies in fewer places than its target, which therefore stays.
+    displaces: bool
+    # The proposal with what it would inherit.
+    result: Memory
+
+
+def effect_of(proposal: Memory) -> Effect:
+    outdated, result = succession.replaced_by(proposal), copy(proposal)
+    for memory in outdated:
+        for name, value in succession.inheritance(proposal, memory).items():
+            setattr(result, name, value)
+    target = outdated[0] if outdated else proposal.target
+    # A shared memory can become another member's private one while a proposal about it waits.
+    if proposal.intent == Intent.ADD or (target and target.owner_id not in (None, proposal.owner_id)):
+        target = None
+    return Effect(target, bool(outdated) or proposal.is_amendment, result)
+
+
+def accept(proposal: Memory, /, *, by: Actor, keep_both: bool = False, **changes: Any) -> Memory:
+    """Accepts a proposal, with the reviewer's own changes if any, and returns the memory that results.
+
+    `keep_both` accepts a replacement without retiring its target.
+    """
+    by.require_person()
+    with writing(by) as change:
+        proposal = _still_pending(change, proposal)
+        if changes:
+            proposal = edit(proposal, by=by, **changes).memory
+        if proposal.is_amendment:
+            return _amend(change, proposal)
+        return succession.take_effect(change, proposal, keep_both=keep_both)
+
+
+def reject(proposal: Memory, *, by: Actor) -> Memory:
+    by.require_person()
+    with writing(by) as change:
+        return change.update(_still_pending(change, proposal), Action.REJECTED, state=State.REJECTED)
+
+
+def count_waiting(by: Actor) -> int:
+    return Memory.objects.of(by).pending().count()
+
+
+def _still_pending(change: Change, proposal: Memory) -> Memory:
+    proposal = change.reload(proposal)
+    if proposal.state != State.PENDING:
+        message = _("#%(number)d has already been reviewed.")
+        raise Conflict(message % {"number": proposal.number}, code="already_reviewed")
+    return proposal
+
+
+def _amend(change: Change, proposal: Memory) -> Memory:
+    if proposal.target is None:
+        raise Conflict(_("The memory that this would change no longer exists."))
+    target = change.reload(proposal.target)
+    # The proposal's own fields hold whatever the reviewer has changed since it was made.
+    first = proposal.revisions.last()
+    proposed, now = first.after if first else snapshot(proposal), snapshot(proposal)
+    # The reviewer saw the target's wording as it was then. Anything else must not slip through with it.
+    reworded = any(
+        getattr(target, name) != proposed[name] for name in {"text", "title"} - proposal.amendment.keys()
+    )
+    if reworded or not target.in_use:
+        message = _("#%(number)d has changed since this was proposed. Reject the proposal.")
+        raise Conflict(message % {"number": target.number})
+    reviewed = {name: now[name] for name in TRACKED if name != "state" and now[name] != proposed[name]}
+    values = from_snapshot(proposal.amendment | reviewed)
+    if "workspace_id" in values:
+        values["workspace_id"] = proposal.workspace_id
+    if "text" in values:
+        values |= {name: getattr(proposal, name) for name in AUTHORSHIP}
+    change.update(target, Action.ACCEPTED, **values)
+    succession.give_way(change, proposal, Action.ACCEPTED, to=target)
+    return target

@@ -1,0 +1,87 @@
+"""Taking changes back, and doing many at once so that they can be taken back together."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from memories.errors import Conflict, NotFound, Refusal
+from memories.models import Memory, Revision, State, Workspace
+from memories.models.actors import Actor
+from memories.models.memory import IN_USE
+from memories.store import persona
+from memories.store.history import AUTHORSHIP, BATCH, WORDING, Change, from_snapshot, snapshot, writing
+
+
+@dataclass
+class BulkResult:
+    done: int = 0
+    refused: list[tuple[Memory, str]] = field(default_factory=list)
+    # What to pass to undo().
+    revisions: list[int] = field(default_factory=list)
+
+
+def in_bulk(action: Callable[[Memory], object], memories: Sequence[Memory], *, by: Actor) -> BulkResult:
+    """Runs an action of this actor's on each memory. One that is refused does not stop the rest."""
+    result = BulkResult()
+    for start in range(0, len(memories), BATCH):
+        with writing(by) as change:
+            result.revisions.append(change.revision)
+            for memory in memories[start : start + BATCH]:
+                try:
+                    action(memory)
+                    result.done += 1
+                except Refusal as refusal:
+                    result.refused.append((memory, refusal.message))
+    return result
+
+
+def undo(revisions: Iterable[int], *, by: Actor) -> list[Memory]:
+    """Takes back the member's own changes, and their agent's. Later work on the same fields stops it."""
+    by.require_person()
+    own = Revision.objects.visible_to(by.user).filter(profile=by.profile, user=by.user).exclude(memory=None)
+    undone: list[Memory] = []
+    for number in sorted(set(revisions), reverse=True):
+        with writing(by) as change:
+            undone += [_undo(change, entry) for entry in own.filter(number=number).select_related("memory")]
+    if not undone:
+        raise NotFound(_("There is nothing to undo."))
+    return undone
+
+
+def revert(revision: Revision, *, by: Actor) -> None:
+    """Brings back the wording that a memory or persona file had after this revision."""
+    by.require_person()
+    if revision.private and revision.user_id != by.user.pk:
+        raise NotFound(_("That no longer exists. Reload the page."))
+    if revision.memory:
+        with writing(by) as change:
+            wording = {name: value for name, value in revision.after.items() if name in WORDING + AUTHORSHIP}
+            change.update(change.reload(revision.memory), Revision.Action.REVERTED, **from_snapshot(wording))
+    elif revision.persona_file and revision.profile_id == by.profile.pk:
+        persona.save(
+            revision.persona_file.name, revision.after["text"], by=by, action=Revision.Action.REVERTED
+        )
+
+
+def _undo(change: Change, entry: Revision) -> Memory:
+    assert entry.memory
+    earlier: dict[str, Any]
+    memory = change.reload(entry.memory)
+    if entry.before is None:
+        action, earlier, watched = Revision.Action.TRASHED, {"state": State.TRASHED}, ["text"]
+    else:
+        earlier = {name: value for name, value in entry.before.items() if value != entry.after[name]}
+        action, watched = Revision.Action.REVERTED, list(earlier)
+        if "text" in earlier:
+            earlier |= {name: entry.before[name] for name in AUTHORSHIP if name in entry.before}
+    now = snapshot(memory)
+    workspace_gone = earlier.get("workspace_id") and not Workspace.objects.filter(pk=earlier["workspace_id"])
+    # An acceptance may have been undone since. An older entry must not bring it back.
+    unaccepted = memory.state != State.PENDING and memory.working_state() == State.PENDING
+    skips_review = unaccepted and earlier.get("state") in (*IN_USE, State.DISABLED)
+    if workspace_gone or skips_review or any(now[name] != entry.after[name] for name in watched):
+        message = _("#%(number)d has changed since, so this can no longer be undone.")
+        raise Conflict(message % {"number": memory.number})
+    return change.update(memory, action, **from_snapshot(earlier))

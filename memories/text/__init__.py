@@ -1,0 +1,1 @@
+"""What every part must agree on about text. Nothing here knows Django."""

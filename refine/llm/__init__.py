@@ -1,0 +1,1 @@
+"""Asking a chat model, directly or through DSH, and reading its reply."""
