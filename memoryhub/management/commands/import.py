@@ -9,7 +9,6 @@ from memories.management.base import ProfileCommand
 from memories.models import Kind, Profile
 from memories.models.actors import Actor
 from memories.places import workspaces
-from memories.store import profiles
 from memories.text.normalizing import storable
 from memoryhub import confirmations
 from memoryhub.transfer import discovery
@@ -39,7 +38,7 @@ class Command(ProfileCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         named = Profile.objects.filter(name=storable(options["profile"]))
         # The report needs a profile to compare with, but a dry run must not leave one behind.
-        temporary = options["dry_run"] and options["profile"] != profiles.DEFAULT and not named.exists()
+        temporary = options["dry_run"] and not named.exists()
         try:
             super().handle(*args, **options)
         finally:
