@@ -77,7 +77,9 @@ def _in_english(text: str) -> Iterator[tuple[str, int, int]]:
         r"(?:(?!second\b|(?<=\d )million)\b[a-z]+\b[ -]?)+", text, re.IGNORECASE | re.ASCII
     ):
         at = run.start()
-        for same, spelt, digits in diffs.compare(run[0], alpha2digit(run[0], "en", 0)):
+        # It knows "one hundred twenty" only.
+        joined = re.sub(r"(?i)(hundred|thousand) and ", r"\1 ", run[0])
+        for same, spelt, digits in diffs.compare(run[0], alpha2digit(joined, "en", ordinal_threshold=0)):
             at += len(same) + len(spelt)
             for value in re.findall(r"\d+(?:\.\d+)?", digits):
                 yield value, at - len(spelt.lstrip()), at
