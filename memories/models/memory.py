@@ -123,6 +123,11 @@ class Memory(models.Model):
     title = models.CharField(_("title"), max_length=limits.TITLE_CHARS, blank=True)
     tags = models.JSONField(_("tags"), default=list, blank=True)
     cues = models.JSONField(_("cues"), default=list, blank=True)
+    # Its triggers: globs from the repository's root as in .gitignore, and the leading words of commands.
+    paths = models.JSONField(_("paths"), default=list, blank=True)
+    commands = models.JSONField(_("commands"), default=list, blank=True)
+    # A write or command that matches the triggers waits for the person.
+    guard = models.BooleanField(_("guard"), default=False)
     kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.GENERAL)
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.ACTIVE)
     priority = models.CharField(_("priority"), max_length=10, choices=Priority, default=Priority.MEDIUM)

@@ -20,11 +20,14 @@ from memories.models.memory import IN_USE
 from memories.store import duplicates, stored_sections
 from memories.store.validation import prepare
 
+TRIGGERS = ("paths", "commands")
 TRACKED = (
     "text",
     "title",
     "tags",
     "cues",
+    *TRIGGERS,
+    "guard",
     "kind",
     "state",
     "priority",
@@ -50,6 +53,11 @@ def snapshot(memory: Memory) -> dict[str, Any]:
     return values | {name: values[name].astimezone(UTC).isoformat() for name in _TIMES if values[name]}
 
 
+def completed(values: dict[str, Any]) -> dict[str, Any]:
+    """A stored snapshot with every tracked field. Those from before there were triggers lack them."""
+    return {"paths": [], "commands": [], "guard": False} | values
+
+
 def from_snapshot(values: dict[str, Any]) -> dict[str, Any]:
     """The values as a memory's fields take them."""
     return values | {name: datetime.fromisoformat(values[name]) for name in _TIMES if values.get(name)}
@@ -66,7 +74,7 @@ def is_private(before: dict[str, Any] | None, after: dict[str, Any]) -> bool:
         return (
             unshared(after)
             or after["state"] not in IN_USE
-            or any(before[name] != after[name] for name in WORDING)
+            or any(before.get(name) != after.get(name) for name in WORDING + TRIGGERS)
         )
     return unshared(after)
 

@@ -10,7 +10,7 @@ from memories.models import Intent, Memory, Revision, State
 from memories.models.actors import Actor
 from memories.store import succession
 from memories.store.actions import edit
-from memories.store.history import AUTHORSHIP, TRACKED, Change, from_snapshot, snapshot, writing
+from memories.store.history import AUTHORSHIP, TRACKED, Change, completed, from_snapshot, snapshot, writing
 
 Action = Revision.Action
 
@@ -77,7 +77,7 @@ def _amend(change: Change, proposal: Memory) -> Memory:
     target = change.reload(proposal.target)
     # The proposal's own fields hold whatever the reviewer has changed since it was made.
     first = proposal.revisions.last()
-    proposed, now = first.after if first else snapshot(proposal), snapshot(proposal)
+    proposed, now = completed(first.after) if first else snapshot(proposal), snapshot(proposal)
     # The reviewer saw the target's wording as it was then. Anything else must not slip through with it.
     reworded = any(
         getattr(target, name) != proposed[name] for name in {"text", "title"} - proposal.amendment.keys()

@@ -6,7 +6,7 @@ from typing import Any
 from memories import limits
 from memories.models import Evidence, Intent, Kind, Memory, Priority, Revision, State
 from memories.store import duplicates
-from memories.store.history import Change
+from memories.store.history import Change, completed
 
 Action = Revision.Action
 
@@ -49,7 +49,7 @@ def inheritance(proposal: Memory, outdated: Memory) -> dict[str, Any]:
     if proposal.kind == Kind.GENERAL and outdated.kind in (Kind.GLOBAL, Kind.PERSONA):
         values["kind"] = outdated.kind
     first = proposal.revisions.last()
-    chosen = {name for name in values if first and first.after[name] != getattr(proposal, name)}
+    chosen = {name for name in values if first and completed(first.after)[name] != getattr(proposal, name)}
     return {name: value for name, value in values.items() if name not in chosen}
 
 

@@ -13,6 +13,7 @@ from memories import limits
 from memories.errors import Invalid
 from memories.models import Kind, Memory, Priority, Source, State
 from memories.models.actors import Actor
+from memories.store import trigger_forms
 from memories.text.masking import mask
 from memories.text.normalizing import fingerprint, has_words
 
@@ -74,9 +75,7 @@ def _clean_words(memory: Memory) -> None:
         return result.text.strip()[:chars]
 
     def masked_lines(items: Iterable[str], field: str, chars: int, most: int) -> list[str]:
-        given = [item for item in dict.fromkeys(items) if item.strip()]
-        if len(given) > most:
-            raise Invalid(_("Give at most %(limit)d.") % {"limit": most}, field=field)
+        given = _distinct(items, field, most)
         return list(dict.fromkeys(" ".join(masked(item, field, chars).split()) for item in given))
 
     memory.text = masked(memory.text, "text", limits.MEMORY_CHARS)
@@ -85,6 +84,20 @@ def _clean_words(memory: Memory) -> None:
     memory.title = " ".join(masked(memory.title, "title", limits.TITLE_CHARS).split()) if memory.title else ""
     memory.tags = masked_lines(memory.tags, "tags", limits.TAG_CHARS, limits.TAGS)
     memory.cues = masked_lines(memory.cues, "cues", limits.CUE_CHARS, limits.CUES)
+    paths = masked_lines(memory.paths, "paths", limits.TRIGGER_CHARS, limits.TRIGGERS)
+    memory.paths = _distinct(
+        (glob for path in paths for glob in trigger_forms.globs(path)), "paths", limits.TRIGGERS
+    )
+    lines = (line for item in memory.commands for line in item.splitlines())
+    commands = masked_lines(lines, "commands", limits.TRIGGER_CHARS, limits.TRIGGERS)
+    memory.commands = list(dict.fromkeys(map(trigger_forms.command, commands)))
+
+
+def _distinct(items: Iterable[str], field: str, most: int) -> list[str]:
+    given = [item for item in dict.fromkeys(items) if item.strip()]
+    if len(given) > most:
+        raise Invalid(_("Give at most %(limit)d.") % {"limit": most}, field=field)
+    return given
 
 
 def _check_length(text: str, field: str, chars: int) -> None:

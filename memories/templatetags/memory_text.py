@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
 
 from memories.models import Conversation, Evidence, Kind, Memory, Priority, Revision, State
-from memories.store.history import TRACKED, WORDING, from_snapshot, snapshot
+from memories.store.history import TRACKED, WORDING, completed, from_snapshot, snapshot
 from memories.views.filters import SEARCH_WORDS
 from memories.views.memory import scope_of
 
@@ -94,7 +94,7 @@ def differences(
     """What changed between two snapshots, other than the text."""
     if before is None:
         return []
-    old, new = from_snapshot(before), from_snapshot(after)
+    old, new = from_snapshot(completed(before)), from_snapshot(after)
     return [
         Difference(_label(name), _shown(name, old[name], workspaces), _shown(name, new[name], workspaces))
         for name in TRACKED
