@@ -46,6 +46,7 @@ SECURE_REDIRECT_EXEMPT = [r"^api/"]
 SECURE_HSTS_SECONDS = 365 * 86_400 if BEHIND_TLS else 0
 # HSTS for subdomains, and preloading, would bind other sites than this one.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+# No inline script or style runs, so stored text cannot act in a page. Scripts and styles go in static files.
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
