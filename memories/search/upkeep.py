@@ -17,7 +17,7 @@ from memories.search.embedder import files
 from memories.search.embedder.encoder import Encoder
 from memories.search.embedding import runtime, wake
 from memories.search.indexes import ProfileIndex
-from memories.search.scoring import query
+from memories.search.scoring import literal, query
 from memories.search.scoring.vectors import Encodes, packed
 
 POLL_SECONDS = 1.0
@@ -60,6 +60,7 @@ def load_model() -> None:
 def warm_up() -> None:
     """Reads the dictionary and word lists."""
     query.Query("预热", None)
+    literal.english_uses()
 
 
 def run_forever(loaded: threading.Event) -> None:
