@@ -14,33 +14,42 @@ LAST_LINES = 4
 _TROUBLE = re.compile(
     r"erro|err[!_]|exception|fail|fatal|panic|critical|denied|refused|unable|invalid|missing|unsupported"
     r"|cannot|can't|could not|couldn't|no such|not (?:found|permitted|recognized)|timed out|blocked|crash"
-    r"|错|錯|失败|失敗|异常|異常|无法|無法|找不到|拒绝|拒絕|超时|不是内部|没有那个|不存在|崩溃"
+    r"|错|錯|失败|失敗|异常|異常|无法|無法|找不到|拒绝|拒絕|超时|不是内部|没有那个|不存在|崩溃|缺|遇到"
 )
 # What a shell or the system puts after the name of the thing that failed.
-_ENDINGS = ("not found", "permission denied", "no such file or directory", "connection refused")
+_ENDINGS = (
+    *("not found", "permission denied", "not permitted", "no such file or directory", "connection refused"),
+    *("未找到命令", "权限不够", "没有那个文件或目录"),
+)
+_NO_COMMAND = ("is not recognized as", "不是内部或外部命令", "项识别为")
 # Every report holds one of these. Looking for them is all that most output costs.
-_SIGNS = ("err", "exception", "fail", "fatal", "panic", "critical", *_ENDINGS, *"错錯败敗异異")
+_SIGNS = ("err", "exception", "fail", "fatal", "panic", "critical", *_ENDINGS, *_NO_COMMAND, *"错錯败敗异異")
 _SIGN = re.compile("|".join(_SIGNS))
 _LABEL = re.compile(
     r"(?:Error|Exception|\b(?i:error|fatal|panic))(?: ?\[\w{1,40}\]| [A-Z]{1,5}\d{1,6})? ?: +\S"
     r"|\b(?:ERROR|ERRO|FATAL|CRITICAL|FAILED|ERR_[A-Z_]{1,60})[\]\[:|\s]|\bERR! |\bnpm error |\[error\]"
-    r"|^(?:Failed|Error) [a-z]"
+    r"|^(?:[×✗✘] )?(?i:failed to|error [a-z]+)\b[^:]*: |^× |\bERR_[A-Z_]{1,60}$"
     r"|(?:错误|錯誤|失败|失敗|异常|異常)(?: ?[A-Z]{0,5}\d{1,6})? ?[:\]】]"
-    rf"|: (?:command )?(?i:{'|'.join(_ENDINGS)})$"
 )
-_LOGGED = re.compile(r'\blevel=(?:error|fatal)\b|^\W{0,2}\{.*"(?:level|severity)": ?"(?i:error|fatal)"')
+# Reports that need no label: a structured log's, a Unix program's and a Windows shell's.
+_UNLABELLED = re.compile(
+    r'\blevel=(?:error|fatal)\b|^\{.*"(?:level|severity)": ?"(?i:error|fatal)"'
+    rf"|^[\w./-]+:.*: ?(?:\w+ )?(?i:{'|'.join(_ENDINGS)})$"
+    rf"|^(?:\S+ ?: (?:The term |无法将))?['\"“][^'\"”]+['\"”] ?(?:{'|'.join(_NO_COMMAND)})"
+)
 # Before a label, these show that the line quotes or handles an error, and does not report one.
 _QUOTING = re.compile(
     r"[\"'`“「=]|(?:^|\s)(?://|/\*|#+ |\* )|^[-+>#](?![\d-])|\([^)]*$"
     r"|\b(?:except|raise|throw|class|case|if|def)\b|(?:\b[a-z]+,? ){4}|[\u4e00-\u9fff]{7}|\w\.$"
 )
+_INDENTS = ("    ", "\t")
 _CODE_ENDINGS = (";", ",", "{", "(", "[")
 # Colours and cursor moves, also as a JSON log spells them; titles and links.
 _ESCAPES = re.compile(
     r"(?:\x1b|\\u001b)\[[0-?]{0,40}[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\x1b\(B"
 )
 # What a file viewer or grep puts before each line.
-_GUTTER = re.compile(r"^\s*(?:Line )?\d{1,7}(?:[:→] ?|\t)(?!\d\d[:.])|^[^\s:]{1,200}:\d{1,7}:(?![\d ]\S)")
+_GUTTER = re.compile(r"^ {0,8}(?:Line )?\d{1,7}(?:[:→] ?|\t)(?!\d\d[:.])|^[^\s:]{1,200}:\d{1,7}:(?![\d ]\S)")
 _FRAME = re.compile(r'at \S+ ?\(|at \S+:\d|File "|Traceback \(|\d+ +[|│]|-*> |(?:raise|throw|except|assert) ')
 _DIGITS = re.compile(r"\d+")
 
@@ -55,7 +64,8 @@ def error_lines(output: str, *, failed: bool) -> list[str]:
         return []
     lines = _ESCAPES.sub("", output).splitlines()
     reports = dict.fromkeys(_reports(lines))
-    if not reports and not failed:
+    # Programs report at the margin. What is indented is a docstring, an example or a piece of code.
+    if not failed and all(_GUTTER.sub("", lines[place], 1).startswith(_INDENTS) for place in reports):
         return []
     # A report often goes on in the next line.
     places = [near for place in reports for near in (place, place + 1) if near < len(lines)]
@@ -84,7 +94,7 @@ def _reports(lines: list[str]) -> Iterator[int]:
 
 
 def _is_report(line: str) -> bool:
-    if _LOGGED.search(line):
+    if _UNLABELLED.search(line):
         return True
     label = _LABEL.search(line)
     return bool(label and not _QUOTING.search(line[: label.start()]) and not line.endswith(_CODE_ENDINGS))

@@ -19,12 +19,14 @@ POSTGRES = "ECONNREFUSED 127.0.0.1:5432 means that the database container is dow
 ENV = "ENOENT: no such file or directory, open '.env' is cured by copying the example"
 PORT = "Address already in use: stop the old dev server"
 POOL = "报“数据库连接池已耗尽”时，把 POOL_SIZE 调到 50"
+CRLF = "$'\\r': command not found 是换行符问题"
+ESBUILD = "找不到 esbuild 就全局安装它"
 RULES = [
     "Run pytest with -x",
     "pytest fails on Windows without UTF-8",
     "金额在 src/billing/invoice.py 里用 Decimal",
 ]
-NOTES = [RESET, CV2, DOTENV, POSTGRES, ENV, PORT, POOL, *RULES]
+NOTES = [RESET, CV2, DOTENV, POSTGRES, ENV, PORT, POOL, CRLF, ESBUILD, *RULES]
 
 
 def save(me, *texts, **fields):
@@ -55,6 +57,8 @@ def picks(me, output, failed=True):
         ("Error: ENOENT: no such file or directory, open '.env'", ENV),
         ("OSError: [Errno 98] Address already in use", PORT),
         ("[10:00:02] 错误：数据库连接池已耗尽，请稍后重试", POOL),
+        ("run.sh: line 2: $'\\r': command not found", CRLF),
+        ("'esbuild' 不是内部或外部命令，也不是可运行的程序", ESBUILD),
         ("錯誤：數據庫連接池已耗盡", POOL),
     ],
 )
@@ -87,6 +91,8 @@ def test_another_failure_brings_nothing(me, output):
         "12:     raise OSError('Error: read ECONNRESET')",
         "if (error.code === 'ECONNRESET') go();\n// Error: read ECONNRESET\nconst a = {error: ECONNRESET};",
         "  error: codes.ECONNRESET,",
+        "7:     Raises:\n8:         OSError: ECONNRESET when the peer is gone",
+        "Error handling covers ECONNRESET too.",
         "+    log.error('ERROR: ECONNRESET')",
         "If the proxy is down you will see Error: read ECONNRESET in the log.",
         "It prints:\n```\nError: read ECONNRESET\n```",

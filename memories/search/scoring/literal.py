@@ -53,6 +53,9 @@ _CODE = re.compile(
 )
 _JOINTS = frozenset({".", "/", "\\", "-", ":", "\\\\", "://", "/."})
 _QUOTES = frozenset("'\"‘“`")
+_CLOSING_QUOTES = frozenset("'\"’”`")
+# A word in quotes is what the error is about.
+_IN_QUOTES = {STOCK: ORDINARY, EVERYDAY: NAME, ORDINARY: NAME, NAME: (NAME + CODE) / 2}
 
 
 class Word(NamedTuple):
@@ -101,7 +104,9 @@ def _words(text: str) -> list[Word]:
         weight = _weight(written[:64])
         chunk += gap not in _JOINTS or weight == CHARACTER
         is_quoted = len(gap) > 1 and not _QUOTES.isdisjoint(gap)
-        if gap[-1:] in _QUOTES and after[:1] in {*_QUOTES, "’", "”"} and weight in (EVERYDAY, ORDINARY):
+        if not _QUOTES.isdisjoint(gap[-2:]) and after[:1] in _CLOSING_QUOTES:
+            weight = _IN_QUOTES.get(weight, weight)
+        elif gap == "." and weight == ORDINARY and not written.isdigit() and written not in _BROAD:
             weight = NAME
         is_telling = weight > STOCK and written not in _BROAD
         is_filled_in = is_quoted or written.isdigit() or (len(gap) > 1 and gap[-1] == "/")
@@ -193,6 +198,6 @@ def _shared(runs: list[_Run], text: _Text, holders: Counter[object]) -> dict[str
     share = 1 if any(word.is_telling for word in words) else GENERIC
     shared: dict[str, float] = {}
     for parts in chunks.values():
-        for rank, (weight, word) in enumerate(sorted(parts, reverse=True)):
-            shared[word] = max(shared.get(word, 0), share * weight * PART**rank)
+        for rank, (weight, key) in enumerate(sorted(parts, reverse=True)):
+            shared[key] = max(shared.get(key, 0), share * weight * PART**rank)
     return shared
