@@ -9,7 +9,14 @@ import traceback
 import uuid
 from importlib import import_module
 
-MODULES = ("actions", "erasing", "persona", "profiles", "tokens", "workspaces")
+MODULES = (
+    "store.actions",
+    "store.erasing",
+    "store.persona",
+    "store.profiles",
+    "store.tokens",
+    "places.workspaces",
+)
 
 
 class Owner:
@@ -75,7 +82,11 @@ def _serve():
         call_command(*arguments, stdout=(output := io.StringIO()))
         return output.getvalue()
 
-    shared = vars(models) | {name: import_module(f"memories.{name}") for name in MODULES} | {"run": run}
+    shared = (
+        vars(models)
+        | {name.split(".")[1]: import_module(f"memories.{name}") for name in MODULES}
+        | {"run": run}
+    )
     for line in sys.stdin:
         code, profile_name, names = json.loads(line)
         try:

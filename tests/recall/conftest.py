@@ -15,8 +15,10 @@ from memories.store import actions
 from tests.benchmarks import recall_data
 
 
-def choice_for(actor, message, about=()):
-    return for_message.Preview(conversations.find(Place(), by=actor), Section(), about).of(message)
+def choice_for(actor, message, about=(), shown=()):
+    return for_message.Preview(
+        conversations.find(Place(), by=actor), Section(told=dict.fromkeys(map(str, shown), "a stamp")), about
+    ).of(message)
 
 
 @pytest.fixture(scope="session")

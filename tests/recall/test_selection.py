@@ -104,7 +104,7 @@ def test_on_a_tie_the_project_memory_wins(agent):
     assert agent.search("lint")[0] == "Lint with ruff"
 
 
-def test_a_match_too_long_for_the_budget_becomes_an_excerpt_of_the_right_place(agent, configure, settle):
+def test_a_match_too_long_for_the_budget_is_shortened_to_the_right_place(agent, configure, settle):
     steps = [f"Step {number}: check that dashboard {number} is green." for number in range(150)]
     steps[100] = "To fail over the ledger database, run promote-standby."
     number = agent.save("Ledger runbook. " + " ".join(steps))["number"]
@@ -113,7 +113,7 @@ def test_a_match_too_long_for_the_budget_becomes_an_excerpt_of_the_right_place(a
     text = agent.recall("how do I fail over the ledger database?")["text"]
     assert len(text) <= 500
     assert "run promote-standby" in text
-    assert f"#{number} was picked, as an excerpt" in " ".join(traces.explain(Recall.objects.get().trace))
+    assert f"#{number} was picked in part" in " ".join(traces.explain(Recall.objects.get().trace))
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
