@@ -17,5 +17,8 @@ ALIASES = 20
 SESSION_CHARS = 200
 # With a session id, this must fit in one entry of a PostgreSQL index.
 PATH_BYTES = 1500
+# Of one tool call.
+CALL_PATHS = 1000
+COMMAND_CHARS = 200_000
 # The largest value of a PostgreSQL integer column.
 NUMBER = 2**31 - 1

@@ -3,13 +3,13 @@ from typing import Any
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, or_error
+from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, ToolCallIn, or_error
 from memories.errors import Invalid
 from memories.models import Kind
 from memories.places import conversations, workspaces
 from memories.places.conversations import Context
 from memories.prompt import section
-from memories.recall import for_message
+from memories.recall import for_message, for_step
 from memories.store import review
 
 router = Router(tags=["injection"])
@@ -23,13 +23,20 @@ class SectionOut(BaseModel):
     capture: bool = Field(description="Whether the profile captures turns at all.")
 
 
-class RecallIn(PlaceIn):
-    message: Text
+class InContext(PlaceIn):
     shown: list[Text] | None = Field(
         None, max_length=10_000, description="Ids of earlier recalls still in context. Without it, all are."
     )
     section: SessionId = Field("", description="The id of the section that the model has, or `none`.")
     turn: Number | None = None
+
+
+class RecallIn(InContext):
+    message: Text
+
+
+class StepIn(InContext, ToolCallIn):
+    pass
 
 
 class PickOut(BaseModel):
@@ -44,6 +51,10 @@ class RecallOut(BaseModel):
     text: str
     summary: str
     memories: list[PickOut]
+
+
+class StepOut(RecallOut):
+    hold: bool = Field(description="Whether a guard matches, so that the call should wait for the person.")
 
 
 class BindingIn(PlaceIn):
@@ -85,6 +96,24 @@ def post_recall(request: TokenRequest, body: RecallIn) -> Any:
         section_id=body.section,
         turn_number=body.turn,
     )
+    return _recall_out(answer)
+
+
+@router.post("/recall/step", response=or_error(StepOut))
+def post_step(request: TokenRequest, body: StepIn) -> Any:
+    """Before a tool call, the guards that hold it. After it, the memories that it brings up."""
+    answer = for_step.recall(
+        body.call(),
+        body.place(),
+        by=request.auth,
+        shown=body.shown,
+        section_id=body.section,
+        turn_number=body.turn,
+    )
+    return _recall_out(answer) | {"hold": answer.hold}
+
+
+def _recall_out(answer: for_message.Recalled) -> dict[str, Any]:
     picks = [
         {"number": pick.number, "text": pick.text, "kind": pick.memory.kind, "score": round(pick.score, 4)}
         for pick in answer.picks

@@ -15,6 +15,7 @@ from memories.models.actors import Actor
 from memories.places import conversations, git
 from memories.places.conversations import Context
 from memories.places.place import Place
+from memories.recall.tool_call import ToolCall
 from memories.text.normalizing import storable
 
 
@@ -78,6 +79,32 @@ class PlaceIn(Lenient):
 
     def context(self, by: Actor) -> Context:
         return conversations.find(self.place(), by=by)
+
+
+class ToolCallIn(PlaceIn):
+    paths: list[Location] = Field(
+        [], max_length=limits.CALL_PATHS, description="The files it touches, absolute or relative to `cwd`."
+    )
+    writes: bool | list[Location] = Field(
+        False, description="Whether it changes those files, or which it does."
+    )
+    command: Text = Field("", max_length=limits.COMMAND_CHARS)
+    output: Text | None = Field(
+        None, description="Its result, which may be empty. Leave it out before the call."
+    )
+    failed: bool = False
+    shell: Literal["", "bash", "powershell"] = Field(
+        "", description="By default, PowerShell for a Windows `cwd`."
+    )
+    workdir: Location = Field("", description="The folder that it runs in, if that is not `cwd`.")
+    roots: list[Location] = Field(
+        [], max_length=limits.CALL_PATHS, description="The tops of other worktrees that it reaches into."
+    )
+
+    def call(self) -> ToolCall:
+        given = {field.name: getattr(self, field.name) for field in fields(ToolCall)}
+        written = self.writes if isinstance(self.writes, list) else self.paths if self.writes else []
+        return ToolCall(**given | {"writes": written})
 
 
 class MemoryOut(BaseModel):

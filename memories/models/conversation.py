@@ -94,7 +94,7 @@ def new_uid() -> str:
 
 class RecallQuerySet(PrivateQuerySet["Recall"]):
     def of_messages(self) -> Self:
-        return self.filter(by_tool=False)
+        return self.filter(by_tool=False, by_step=False)
 
 
 class Recall(models.Model):
@@ -107,6 +107,8 @@ class Recall(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, "recalls", verbose_name=_("conversation"))
     turn_number = models.PositiveIntegerField(_("turn"), null=True)
     by_tool = models.BooleanField(_("by a tool"), default=False)
+    # A tool call's path, command or error brought it. The message is then that command or path.
+    by_step = models.BooleanField(_("during a turn"), default=False)
     # Masked and shortened.
     message = models.TextField(_("message"), blank=True)
     memories = models.ManyToManyField(Memory, related_name="recalls", verbose_name=_("memories"))

@@ -198,6 +198,7 @@ class Memory(models.Model):
             models.Index(fields=["profile", "state", "number", "owner"], name="memory_by_state"),
             models.Index(fields=["profile", "priority", "recall_count", "number"], name="memory_by_use"),
             models.Index(fields=["profile", "number"], condition=Q(always_on=True), name="memory_always_on"),
+            models.Index(fields=["profile", "number"], condition=Q(guard=True), name="memory_guard"),
             models.Index(fields=["profile", "number"], condition=Q(sensitive=True), name="memory_sensitive"),
             models.Index(
                 fields=["profile", "number"], condition=Q(expires_at__isnull=False), name="memory_expiring"

@@ -107,6 +107,14 @@ def folder_name(path: str) -> str:
     return " ".join(storable(name).split())[: limits.NAME_CHARS]
 
 
+def is_windows(path: str) -> bool:
+    return bool(_WINDOWS_PATH.match(path))
+
+
+def ignores_case(path: str) -> bool:
+    return is_windows(path) or bool(_MACOS_PATH.match(path))
+
+
 def folder_key(path: str) -> str:
     """Equal for two spellings of one folder, by the rules of the system that the path is from."""
     path = storable(path)

@@ -44,6 +44,11 @@ def short_title(memory: Memory) -> str:
     return contained(words if len(words) <= TITLE_CHARS else words[: TITLE_CHARS - 1] + "…")
 
 
+def reminder(memory: Memory) -> str:
+    """Points at a memory that stands in full in the section."""
+    return f"- #{memory.number} (applies here; its text is in the system prompt) {short_title(memory)}"
+
+
 def frame(lines: Iterable[str]) -> str:
     body = "\n".join(lines)
     return f"{OPENING}\n{body}\n{CLOSING}" if body else ""

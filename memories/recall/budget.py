@@ -1,7 +1,7 @@
 """Shares a recall's room among the memories picked. The frame around them counts too."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -67,3 +67,8 @@ def of(profile: Profile, *, wide: bool) -> Budget:
         most = profile.explicit_recall_memories
         return Budget(most, most, profile.explicit_recall_bytes, byte_size, profile.zone)
     return Budget(profile.recall_memories, profile.recall_per_topic, profile.recall_chars, len, profile.zone)
+
+
+def for_step(profile: Profile) -> Budget:
+    """A tool call counts as one topic of a message."""
+    return replace(of(profile, wide=False), memories=min(profile.recall_per_topic, profile.recall_memories))

@@ -15,7 +15,7 @@ from memories.prompt import framing, notices, section, stamps
 from memories.prompt.notices import Notices
 from memories.recall import ledger, traces
 from memories.recall.traces import Trace
-from memories.search.hits import Hit
+from memories.search.hits import Hit, Verdict
 from memories.text.masking import masked_start
 from memories.text.sizes import byte_size
 
@@ -30,6 +30,10 @@ class Recalled:
     # Best first.
     picks: list[Hit] = field(default_factory=list)
     trace: Trace = field(default_factory=dict)
+
+    @property
+    def hold(self) -> bool:
+        return any(hit.verdict == Verdict.HELD for hit in self.picks)
 
 
 def recall(
@@ -113,9 +117,11 @@ def explained(message: str, context: Context, *, about: list[int]) -> dict[str, 
 
 def worded(picks: Sequence[Hit], news: Notices, by: Actor, trace: Trace) -> Recalled:
     notice = framing.notice("\n\n".join(news.texts)) if news.texts else ""
-    notes = framing.frame(
-        [*news.notes, *(framing.line(hit.memory, by.profile.zone, hit.text) for hit in picks)]
-    )
+    lines = [
+        hit.text if hit.verdict == Verdict.REMINDED else framing.line(hit.memory, by.profile.zone, hit.text)
+        for hit in picks
+    ]
+    notes = framing.frame([*news.notes, *lines])
     said = ["recalled " + ", ".join(f"#{hit.number}" for hit in picks)] if picks else []
     if news.texts:
         subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told)

@@ -1,7 +1,7 @@
 """What a conversation's model has been told, by its section, its recalls and its tools."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db.models import F, QuerySet
 
@@ -20,16 +20,24 @@ class Known:
     told: Told
     # The numbers of the memories whose whole text is in the model's context.
     in_full: set[int]
+    # Those of them that have come up since the section.
+    recalled: set[int] = field(default_factory=set)
+
+    def hear(self, told: Told) -> None:
+        self.told |= told
+        self.recalled |= stamps.numbers_in_full(told)
+        self.in_full |= self.recalled
 
 
 def read(context: Context, *, section_id: str = "", shown: Collection[str] | None = None) -> Known:
     """`shown` names the earlier recalls that are still in the model's context; None means all of them."""
     known = at_start(section.adopt(section_id, context) if section_id else section.stored(context))
     for earlier in recalls_in_context(context, shown):
-        known.told |= earlier.told
         # Compaction may have dropped a tool's result without our knowing, so that one may come up again.
-        if not earlier.by_tool:
-            known.in_full |= stamps.numbers_in_full(earlier.told)
+        if earlier.by_tool:
+            known.told |= earlier.told
+        else:
+            known.hear(earlier.told)
     return known
 
 
@@ -82,7 +90,7 @@ def record(row: Recall, context: Context, *, used: Sequence[Memory], mentioned: 
             counted.update(last_used_at=row.at, **{counter: F(counter) + 1})
         if not context.place.session:
             return
-        updates = {} if row.by_tool else {"last_message": row.message}
+        updates = {} if row.by_tool or row.by_step else {"last_message": row.message}
         conversation = conversations.enter(context, **updates).conversation
         assert conversation
         row.pk, row.profile, row.user, row.conversation = (

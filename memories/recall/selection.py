@@ -1,7 +1,8 @@
 """The steps from a ranking to the few memories that are injected. Each gives a verdict on what it drops."""
 
 from collections import Counter, defaultdict
-from collections.abc import Set
+from collections.abc import Iterable, Set
+from dataclasses import replace
 from math import inf
 
 from django.db.models import QuerySet
@@ -9,13 +10,16 @@ from django.db.models import QuerySet
 from memories.db.prepared import prepared
 from memories.models import Dismissal, Memory, Source
 from memories.models.scope import Scope
+from memories.prompt import framing
 from memories.recall.budget import Budget, Wish
+from memories.recall.ledger import Known
 from memories.recall.reading import Reading
 from memories.recall.traces import Mode
 from memories.search import similarity
 from memories.search.hits import Hit, Verdict
 from memories.search.lookups import confirm
 from memories.search.scoring import gate
+from memories.search.scoring.terms import terms
 from memories.text import chinese
 from memories.text.normalizing import fingerprint
 
@@ -27,6 +31,8 @@ LISTED_SCORE = 0.4
 LISTED_MEANING = 0.25
 # A memory with this share of a chosen one's score is looked at, in case it corrects that one.
 RIVAL_SCORE = 0.5
+# Of the memories that a tool call matches and that have not come up yet.
+LOOKED_AT = 32
 
 
 def select(hits: list[Hit], reading: Reading, scope: Scope, budget: Budget, *, shown: Set[int]) -> list[Hit]:
@@ -46,12 +52,39 @@ def select(hits: list[Hit], reading: Reading, scope: Scope, budget: Budget, *, s
     wishes = [
         Wish(hit.memory, reading.query.terms[hit.parts.passage], leads) for hit, leads in seated.items()
     ]
-    for hit, text in zip(seated, budget.share(wishes), strict=True):
+    _fill(seated, budget.share(wishes))
+    return [hit for hit in hits if hit.text]
+
+
+def select_for_step(hits: list[Hit], call: str, scope: Scope, budget: Budget, known: Known) -> list[Hit]:
+    """The picks for a tool call, best first. What finds no room comes with the next call that matches."""
+    for hit in _open(hits):
+        if hit.number in known.recalled:
+            hit.verdict = Verdict.SHOWN
+    for hit in _open(hits)[LOOKED_AT:]:
+        hit.verdict = Verdict.COUNT
+    confirm([hit for hit in _open(hits) if not hit.memory], scope)
+    drop_dismissed(_open(hits), call, scope)
+    _drop_known(_open(hits), known.in_full, budget)
+    reminded = [hit for hit in hits if hit.verdict == Verdict.SHOWN and hit.number not in known.recalled]
+    seated = list(_seat(hits, Mode.STEP, budget))
+    room = budget.size
+    for hit in reminded[: budget.memories]:
+        line = framing.reminder(hit.memory)
+        if room - budget.measure(line) > budget.size // 2:
+            hit.text, hit.verdict, room = line, Verdict.REMINDED, room - budget.measure(line) - 1
+    wanted = terms(call)
+    wishes = [Wish(hit.memory, wanted, leads=hit is seated[0]) for hit in seated]
+    _fill(seated, replace(budget, size=room).share(wishes))
+    return [hit for hit in hits if hit.text]
+
+
+def _fill(hits: Iterable[Hit], texts: list[str]) -> None:
+    for hit, text in zip(hits, texts, strict=True):
         hit.text = text
         hit.verdict = (
             Verdict.PICKED if text == hit.memory.text else Verdict.SHORTENED if text else Verdict.BUDGET
         )
-    return [hit for hit in hits if hit.text]
 
 
 def _open(hits: list[Hit]) -> list[Hit]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
-from memories.search.hits import Hit, Verdict
+from memories.search.hits import Hit, Verdict, Via
 
 # Beyond what was picked or asked about.
 NEAR_MISSES = 8
@@ -20,6 +20,7 @@ class Mode(StrEnum):
     EXPLICIT = "explicit"
     ALL = "all"
     SMALL_TALK = "small_talk"
+    STEP = "step"
 
 
 _BARRED = (Verdict.SCOPE, Verdict.STATE, Verdict.SENSITIVE, Verdict.EXPIRED)
@@ -33,6 +34,9 @@ _MODES = {
 _VERDICTS = {
     Verdict.PICKED: gettext_noop("#%(number)d was picked."),
     Verdict.SHORTENED: gettext_noop("#%(number)d was picked in part: all of it would not fit the budget."),
+    Verdict.REMINDED: gettext_noop("#%(number)d is in the system prompt, so it got a one-line reminder."),
+    Verdict.HELD: gettext_noop("#%(number)d is a guard, so the call waits for the person."),
+    Verdict.NO_TRIGGER: gettext_noop("#%(number)d matches nothing in this call, or is not in use here."),
     Verdict.UNRELATED: gettext_noop("#%(number)d has too little in common with the message."),
     Verdict.GATE: gettext_noop("#%(number)d did not pass the gate."),
     Verdict.WEAKER: gettext_noop("#%(number)d matches much less well than #%(other)d."),
@@ -50,6 +54,12 @@ _VERDICTS = {
     Verdict.EXPIRED: gettext_noop("#%(number)d has expired."),
     Verdict.MISSING: gettext_noop("There is no memory #%(number)d."),
 }
+_VIAS = {
+    Via.PATH: gettext_noop("The call touches one of its paths."),
+    Via.COMMAND: gettext_noop("The call runs one of its commands."),
+    Via.PATH_IN_TEXT: gettext_noop("The call touches a path that its text names."),
+    Via.COMMAND_IN_TEXT: gettext_noop("The call runs a command that its text names."),
+}
 
 
 class Reason(NamedTuple):
@@ -58,19 +68,23 @@ class Reason(NamedTuple):
     sentence: str
 
 
-def entries(hits: Sequence[Hit], about: Collection[int] = ()) -> list[dict[str, Any]]:
+def entries(
+    hits: Sequence[Hit], about: Collection[int] = (), *, absent: Verdict = Verdict.MISSING
+) -> list[dict[str, Any]]:
     """For what was picked, the near misses, and each number in `about`."""
     misses = [hit for hit in hits if not hit.text and hit.score > 0]
     # What the request may not have is a near miss only if it came near.
     misses = [hit for hit in misses if hit.verdict not in _BARRED or hit.parts.confidence >= 0.1]
     asked = [hit for hit in hits if hit.number in about]
     told = {hit.number: hit for hit in [hit for hit in hits if hit.text] + misses[:NEAR_MISSES] + asked}
-    missing = [{"number": number, "verdict": Verdict.MISSING.value} for number in about if number not in told]
+    missing = [{"number": number, "verdict": absent.value} for number in about if number not in told]
     return [*map(_entry, told.values()), *missing]
 
 
 def _entry(hit: Hit) -> dict[str, Any]:
     verdict = Verdict.UNRELATED if hit.verdict == Verdict.GATE and not hit.score else hit.verdict
+    if hit.via in _VIAS:
+        return {"verdict": str(verdict), "number": hit.number, "other": hit.other, "via": str(hit.via)}
     entry = {name: getattr(hit, name) for name in ("number", "other", "topic", "score", "boost")}
     entry |= {name: getattr(hit.parts, name) for name in ("confidence", "keywords", "meaning", "wording")}
     return {"verdict": str(verdict)} | {
@@ -86,6 +100,8 @@ def explain(trace: Trace) -> list[str]:
 def overview(trace: Trace) -> list[str]:
     if not trace:
         return []
+    if trace["mode"] == Mode.STEP:
+        return [_("Matched by the tool call's paths, command and output.")]
     said = [_(_MODES[trace["mode"]])] if trace["mode"] in _MODES else []
     if trace["mode"] == Mode.SMALL_TALK:
         return said
@@ -111,7 +127,7 @@ def reasons(trace: Trace) -> list[Reason]:
     return [
         Reason(
             entry["number"],
-            entry["verdict"] in (Verdict.PICKED, Verdict.SHORTENED),
+            entry["verdict"] in (Verdict.PICKED, Verdict.SHORTENED, Verdict.REMINDED, Verdict.HELD),
             f"{_(_VERDICTS[entry['verdict']]) % entry} {_figures(entry)}".strip(),
         )
         for entry in trace.get("entries", [])
@@ -120,7 +136,7 @@ def reasons(trace: Trace) -> list[Reason]:
 
 def _figures(entry: dict[str, Any]) -> str:
     if "score" not in entry:
-        return ""
+        return _(_VIAS[entry["via"]]) if "via" in entry else ""
     figures = entry | {"confidence": 100 * entry["confidence"]}
     if "meaning" not in entry:
         sentence = _(

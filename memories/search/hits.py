@@ -12,6 +12,9 @@ class Verdict(StrEnum):
 
     PICKED = "picked"
     SHORTENED = "excerpt"
+    REMINDED = "reminded"
+    HELD = "held"
+    NO_TRIGGER = "no_trigger"
     UNRELATED = "unrelated"
     GATE = "gate"
     WEAKER = "weaker"
@@ -28,6 +31,15 @@ class Verdict(StrEnum):
     MISSING = "missing"
 
 
+class Via(StrEnum):
+    """What of a tool call brought a memory up. The values are stored in traces."""
+
+    PATH = "path"
+    COMMAND = "command"
+    PATH_IN_TEXT = "path_in_text"
+    COMMAND_IN_TEXT = "command_in_text"
+
+
 @dataclass(eq=False)
 class Hit:
     number: int
@@ -40,6 +52,7 @@ class Hit:
     # The memory that the verdict compares it with.
     other: int | None = None
     topic: int = 0
+    via: Via | None = None
     # Set once the database has confirmed that the request may have it.
     memory: Memory = None  # type: ignore[assignment]
     # Set once it is picked: the memory's text, or the part of it that fits.

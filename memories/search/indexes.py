@@ -23,6 +23,7 @@ from memories.models import Memory, Priority, Profile, State, Tombstone
 from memories.models.embedding import embedded_digest
 from memories.models.memory import IN_USE, home_of
 from memories.models.scope import Home, Scope
+from memories.search.scoring import triggers
 from memories.search.scoring.index import Index, Mask, with_room
 from memories.search.scoring.terms import terms
 from memories.search.scoring.vectors import Encodes
@@ -60,7 +61,7 @@ COLUMNS = {
 }
 _FIELDS = (
     *("pk", "number", "title", "text", "tags", "cues", "kind", "state", "priority", "sensitive"),
-    *("workspace_id", "conversation_id", "owner_id", "expires_at", "stated_at"),
+    *("workspace_id", "conversation_id", "owner_id", "expires_at", "stated_at", "paths", "commands"),
     *("embedding__model", "embedding__digest", "embedding__vector"),
 )
 
@@ -93,6 +94,7 @@ class ProfileIndex:
 
     def _clear(self) -> None:
         self.index = Index()
+        self.triggers = triggers.TriggerIndex()
         self.rows: dict[int, int] = {}
         self.audiences: dict[Audience, int] = {}
         # Pairs of rows that similarity.py has found, and their likeness.
@@ -169,15 +171,18 @@ class ProfileIndex:
 
     def _load(self, numbers: Sequence[int], memories: Sequence[Any]) -> None:
         words = {memory.number: _words(memory) for memory in memories}
+        by_number = {memory.number: memory for memory in memories}
         for number in numbers:
             row = self.rows.get(number)
-            if row is not None and (number not in words or self["words"][row] != hash(words[number])):
+            if row is not None and (number not in words or self["words"][row] != _hash(by_number[number])):
                 self["audience"][self.rows.pop(number)] = 0
         new = [number for number in words if number not in self.rows]
         self.rows.update(zip(new, self.index.add([terms(words[number]) for number in new]), strict=True))
+        for number in new:
+            self.triggers.add(self.rows[number], triggers.of(by_number[number]))
         rows = [self.rows[number] for number in words]
         self._columns = {name: with_room(column, self.index.size) for name, column in self._columns.items()}
-        described = [self._describe(memory, words[memory.number]) for memory in memories]
+        described = [self._describe(memory) for memory in memories]
         for name in described[0] if described else ():
             self._columns[name][rows] = [values[name] for values in described]
         vectors = {
@@ -187,7 +192,7 @@ class ProfileIndex:
         }
         self.index.set_vectors(list(vectors), list(vectors.values()))
 
-    def _describe(self, memory: Any, words: str) -> dict[str, float]:
+    def _describe(self, memory: Any) -> dict[str, float]:
         audience = Audience(memory.state in IN_USE, memory.sensitive, home_of(memory), memory.owner_id)
         boost = PRIORITY_BOOSTS[memory.priority]
         boost *= DONE_BOOST if memory.state == State.DONE else 1
@@ -200,12 +205,16 @@ class ProfileIndex:
             "stated": memory.stated_at.timestamp(),
             "boost": boost,
             "has_cues": bool(memory.cues),
-            "words": hash(words),
+            "words": _hash(memory),
         }
 
 
 def _words(memory: Any) -> str:
     return "\n".join([memory.title, memory.text, *memory.tags, *memory.cues])
+
+
+def _hash(memory: Any) -> int:
+    return hash((_words(memory), *memory.paths, None, *memory.commands))
 
 
 @prepared

@@ -5,8 +5,10 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
+from memories import limits
 from memories.text import shell
 
 # A program that runs another is followed this far.
@@ -217,7 +219,7 @@ def _note_files(effects: Effects, run: Run, folder: str) -> None:
     if program in _REMOVES and "--cached" not in arguments:
         removed = files
     elif program in _MOVES | _COPIES and len(files) > 1:
-        target = [*_values(arguments, "-t -destination"), files[-1]][0]
+        target = [*_values(arguments, "-t -destination"), files[-1]][0][: limits.PATH_BYTES]
         sources = [file for file in files if file != target]
         written = [target, *(f"{target}/{ntpath.basename(file)}" for file in sources)]
         removed = sources if program in _MOVES else []
@@ -228,7 +230,7 @@ def _note_files(effects: Effects, run: Run, folder: str) -> None:
     elif program in _WRITES_ALL or (program == "git checkout" and "--" in arguments):
         written = [] if "--staged" in arguments else files
     elif program == "find" and "-delete" in arguments:
-        written = [f"{files[0]}/{name}" for name in _values(arguments, "-name") or ["*"]] if files else []
+        written = [f"{top}/{name}" for top in files[:1] for name in _values(arguments, "-name")[:1] or ["*"]]
     elif program == "dd":
         written = [word[3:] for word in arguments if word.startswith("of=")]
     effects.named += _from(folder, files)
@@ -249,11 +251,11 @@ def _after_options(arguments: Sequence[str], valued: str) -> Sequence[str]:
 
 
 def _values(arguments: Sequence[str], options: str) -> list[str]:
-    return [value for word, value in zip(arguments, arguments[1:], strict=False) if _is_among(word, options)]
+    return [value for word, value in pairwise(arguments) if _is_among(word, options)]
 
 
 def _operands(arguments: Sequence[str]) -> list[str]:
-    pairs = zip(["", *arguments], arguments, strict=False)
+    pairs = pairwise(["", *arguments])
     return [word for before, word in pairs if word and not (is_option(word) or _is_among(before, _NOT_FILES))]
 
 
@@ -264,4 +266,5 @@ def _looks_like_file(word: str) -> bool:
 def _from(folder: str, paths: Sequence[str]) -> list[str]:
     # A test's id, as in `tests/test_a.py::test_b`, names its file.
     plain = (_HERE.sub(".", path.replace("\\", "/").partition("::")[0]) for path in paths)
-    return [path if _ABSOLUTE.match(path) else posixpath.join(folder, path) for path in plain if path]
+    whole = (path if _ABSOLUTE.match(path) else posixpath.join(folder, path) for path in plain if path)
+    return list(dict.fromkeys(path for path in whole if len(path) <= limits.PATH_BYTES))

@@ -15,8 +15,8 @@ _COMMON = r"""
 """
 _BARE = r"""
     | (?P<literal>\$?'[^']*'?) | (?P<space>[^\S\n]+) | (?P<heredoc><<-?(?!<)) | (?P<herestring><<<)
-    | (?P<group>[<>]?\() | (?P<close>\)) | (?P<copy>[\d*]?[<>]&[\d-]) | (?P<write>[\d&*]?>[>|&]?) | (?P<read><)
-    | (?P<pipe>\|(?!\|)) | (?P<end>\|\||[;&\n]) | (?P<comment>\#)
+    | (?P<group>[<>]?\() | (?P<close>\)) | (?P<copy>[\d*]?[<>]&[\d-]) | (?P<write>[\d&*]?>[>|&]?)
+    | (?P<read><) | (?P<pipe>\|(?!\|)) | (?P<end>\|\||[;&\n]) | (?P<comment>\#)
 """
 # In bash, a backslash before a letter is far more often a Windows path than an escape.
 _BASH = r"(?P<joined>\\\r?\n) | (?P<escaped>\\[^\w.]) | (?P<backtick>`) |"

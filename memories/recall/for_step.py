@@ -1,0 +1,100 @@
+"""One tool call's recall, from the request to the record: guards before the call, and memories after it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from memories.models import Recall
+from memories.models.actors import Actor
+from memories.places import conversations
+from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.prompt import notices, section
+from memories.prompt.notices import Notices
+from memories.recall import ledger, traces
+from memories.recall.for_message import KEPT_MESSAGE_CHARS, Preview, Recalled, record, worded
+from memories.recall.tool_call import ToolCall
+from memories.search.hits import Verdict
+from memories.text.masking import masked_start
+
+
+def recall(
+    call: ToolCall,
+    place: Place,
+    *,
+    by: Actor,
+    shown: Collection[str] | None = None,
+    section_id: str = "",
+    turn_number: int | None = None,
+    preview: Preview | None = None,
+) -> Recalled:
+    """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
+    # These load numpy, which would slow every command.
+    from memories.recall import budget, selection, triggers
+
+    if not by.profile.enabled:
+        return Recalled()
+    context = preview.context if preview else conversations.find(place, by=by)
+    if not context.enabled:
+        return Recalled()
+    scope, news, about = context.scope, Notices(), preview.about if preview else ()
+    touched = triggers.touched_by(call, context)
+
+    if call.output is None:
+        # A guard holds whatever the model has been shown, and whatever the budget.
+        hits = picks = triggers.guards(touched, scope)
+        for hit in hits:
+            hit.text, hit.verdict = hit.memory.text, Verdict.HELD
+    else:
+        # Match. Most calls end here.
+        hits = triggers.matches(touched, scope)
+        if not hits and not preview:
+            return Recalled()
+
+        # Gather what the model has already, and what has changed since.
+        if preview:
+            known = ledger.at_start(preview.prompt)
+        else:
+            known = ledger.read(context, section_id=section_id, shown=shown)
+            news = notices.since(known.told, known.prompt, context)
+            known.hear(news.told)
+
+        # Select.
+        picks = selection.select_for_step(hits, _described(call), scope, budget.for_step(by.profile), known)
+
+    # Word.
+    trace = {
+        "mode": traces.Mode.STEP.value,
+        "entries": traces.entries(hits, about, absent=Verdict.NO_TRIGGER),
+    }
+    recalled = worded(picks, news, by, trace)
+
+    # Record.
+    if recalled.text and not preview:
+        row = Recall(by_step=True, turn_number=turn_number, message=_described(call))
+        record(row, recalled, news, context)
+    return recalled
+
+
+def previewed(call: ToolCall, preview: Preview) -> Recalled:
+    """The guards that would hold the call, or else what would come with its result."""
+    place, by = preview.context.place, preview.context.by
+    before = recall(replace(call, output=None), place, by=by, preview=preview)
+    return (
+        before
+        if before.hold
+        else recall(replace(call, output=call.output or ""), place, by=by, preview=preview)
+    )
+
+
+def explained(call: ToolCall, context: Context, *, about: list[int]) -> dict[str, Any]:
+    """A preview in plain words, for the command line."""
+    if not context.enabled:
+        return {"text": "", "explanation": ["Memory is switched off here."]}
+    found = previewed(call, Preview(context, section.compose(context.scope), about))
+    return {"text": found.text, "explanation": traces.explain(found.trace)}
+
+
+def _described(call: ToolCall) -> str:
+    """What is kept of a call, and what “Not helpful” goes by. Its output is never part of it."""
+    return masked_start(call.command or "\n".join(call.paths or call.writes), KEPT_MESSAGE_CHARS) or "…"
