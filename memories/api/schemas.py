@@ -102,9 +102,10 @@ class ToolCallIn(PlaceIn):
     )
 
     def call(self) -> ToolCall:
-        given = {field.name: getattr(self, field.name) for field in fields(ToolCall)}
-        written = self.writes if isinstance(self.writes, list) else self.paths if self.writes else []
-        return ToolCall(**given | {"writes": written})
+        given: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(ToolCall)}
+        if isinstance(self.writes, bool):
+            given["writes"] = self.paths if self.writes else []
+        return ToolCall(**given)
 
 
 class MemoryOut(BaseModel):

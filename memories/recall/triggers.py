@@ -113,7 +113,7 @@ def matches(touched: Touched, scope: Scope) -> list[Hit]:
 
 def _holds(trigger: Trigger, touched: Touched) -> bool:
     # "Never run reset_db.sh" does not say whether it names a file or a command.
-    met = [*touched.runs, *touched.written, *(touched.scripts if trigger.literal else ())]
+    met: list[File | Run] = [*touched.runs, *touched.written, *(touched.scripts if trigger.literal else ())]
     return any(map(trigger.matches, met)) or any(
         trigger.falls_to(file, removed=removed) for file, removed in touched.swept
     )

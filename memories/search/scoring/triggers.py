@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from memories.text import effects
+from memories.text import effects, literals
 from memories.text.effects import Run, is_option
 
 # A subcommand stands among a command's first few arguments.
@@ -108,7 +108,8 @@ def given(paths: Sequence[str], commands: Sequence[str]) -> list[Trigger]:
 
 
 def written_in(text: str) -> Iterator[Trigger]:
-    yield from ()
+    yield from (Trigger(command, True, literal=True) for command in literals.commands_in(text))
+    yield from (Trigger(path, False, literal=True) for path in literals.paths_in(text))
 
 
 @lru_cache(maxsize=4096)
