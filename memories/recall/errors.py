@@ -2,7 +2,7 @@
 
 from memories.models import Memory
 from memories.models.scope import Scope
-from memories.search.hits import Hit, Verdict
+from memories.search.hits import Hit, Verdict, Via
 from memories.search.lookups import confirm
 from memories.search.scoring.score import Score
 from memories.text.error_lines import error_lines
@@ -42,6 +42,8 @@ def solutions(output: str, *, failed: bool, scope: Scope, command: str = "") -> 
             hit.verdict, hit.other = Verdict.WEAKER, ranked[0][1].number
         elif place >= MOST_PICKS:
             hit.verdict = Verdict.COUNT
+        else:
+            hit.via, hit.error = Via.ERROR, "\n".join(lines)
     return [hit for evidence, hit in ranked[: MOST_PICKS + NEAR_MISSES] if evidence]
 
 

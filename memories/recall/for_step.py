@@ -11,10 +11,10 @@ from memories.places.conversations import Context
 from memories.places.place import Place
 from memories.prompt import notices, section
 from memories.prompt.notices import Notices
-from memories.recall import ledger, traces
+from memories.recall import errors, ledger, traces
 from memories.recall.for_message import KEPT_MESSAGE_CHARS, Preview, Recalled, record, worded
 from memories.recall.tool_call import ToolCall
-from memories.search.hits import Verdict
+from memories.search.hits import Hit, Verdict
 from memories.text.masking import masked_start
 
 
@@ -47,8 +47,9 @@ def recall(
             hit.text, hit.verdict = hit.memory.text, Verdict.HELD
     else:
         # Match. Most calls end here.
-        hits = triggers.matches(touched, scope)
-        if not hits and not preview:
+        solving = errors.solutions(call.output, failed=call.failed, scope=scope, command=call.command)
+        hits = _merged([*solving, *triggers.matches(touched, scope)])
+        if all(hit.verdict for hit in hits) and not preview:
             return Recalled()
 
         # Gather what the model has already, and what has changed since.
@@ -93,6 +94,14 @@ def explained(call: ToolCall, context: Context, *, about: list[int]) -> dict[str
         return {"text": "", "explanation": ["Memory is switched off here."]}
     found = previewed(call, Preview(context, section.compose(context.scope), about))
     return {"text": found.text, "explanation": traces.explain(found.trace)}
+
+
+def _merged(hits: list[Hit]) -> list[Hit]:
+    """Each memory once. A near miss gives way to a match."""
+    first: dict[int, Hit] = {}
+    for hit in sorted(hits, key=lambda hit: hit.verdict is not None):
+        first.setdefault(hit.number, hit)
+    return list(first.values())
 
 
 def _described(call: ToolCall) -> str:

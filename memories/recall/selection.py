@@ -73,8 +73,7 @@ def select_for_step(hits: list[Hit], call: str, scope: Scope, budget: Budget, kn
         line = framing.reminder(hit.memory)
         if room - budget.measure(line) > budget.size // 2:
             hit.text, hit.verdict, room = line, Verdict.REMINDED, room - budget.measure(line) - 1
-    wanted = terms(call)
-    wishes = [Wish(hit.memory, wanted, leads=hit is seated[0]) for hit in seated]
+    wishes = [Wish(hit.memory, terms(hit.error or call), leads=hit is seated[0]) for hit in seated]
     _fill(seated, replace(budget, size=room).share(wishes))
     return [hit for hit in hits if hit.text]
 

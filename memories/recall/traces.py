@@ -59,6 +59,7 @@ _VIAS = {
     Via.COMMAND: gettext_noop("The call runs one of its commands."),
     Via.PATH_IN_TEXT: gettext_noop("The call touches a path that its text names."),
     Via.COMMAND_IN_TEXT: gettext_noop("The call runs a command that its text names."),
+    Via.ERROR: gettext_noop("The result has an error that its text quotes."),
 }
 
 

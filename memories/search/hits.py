@@ -38,6 +38,7 @@ class Via(StrEnum):
     COMMAND = "command"
     PATH_IN_TEXT = "path_in_text"
     COMMAND_IN_TEXT = "command_in_text"
+    ERROR = "error"
 
 
 @dataclass(eq=False)
@@ -53,6 +54,8 @@ class Hit:
     other: int | None = None
     topic: int = 0
     via: Via | None = None
+    # The lines of the error that it solves. An excerpt keeps what they match.
+    error: str = ""
     # Set once the database has confirmed that the request may have it.
     memory: Memory = None  # type: ignore[assignment]
     # Set once it is picked: the memory's text, or the part of it that fits.

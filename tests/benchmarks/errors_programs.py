@@ -1,9 +1,10 @@
-"""Commands for real programs, and one-line notes about some of their failures. The notes are model-written."""
+"""Commands for real programs, and model-written notes about some of their failures."""
 
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 FILES = {
@@ -30,16 +31,24 @@ LISTEN = "const n=require('net'),a=n.createServer().listen(0,'127.0.0.1',()=>"
 
 # Each command, and the note that solves its failure, if there is one.
 CASES = {
-    "python -m pytest --color=yes test_import.py": "ModuleNotFoundError for cv2: install opencv-python-headless",
-    "python -m pytest --color=yes test_fixture.py": "fixture 'db_session' not found 说明没在仓库根目录跑 pytest",
-    "python -m pytest --cov=shop test_ok.py": "unrecognized arguments: --cov means pytest-cov is not installed",
+    "python -m pytest --color=yes test_import.py": (
+        "ModuleNotFoundError for cv2: install opencv-python-headless"
+    ),
+    "python -m pytest --color=yes test_fixture.py": (
+        "fixture 'db_session' not found 说明没在仓库根目录跑 pytest"
+    ),
+    "python -m pytest --cov=shop test_ok.py": (
+        "unrecognized arguments: --cov means pytest-cov is not installed"
+    ),
     "python -m pip install --no-index torchaudio": "pip 报 No matching distribution found 时换清华源",
     "python -c \"b'\\xff\\xfe'.decode('gbk')\"": "UnicodeDecodeError: 'gbk' codec 就加 encoding='utf-8'",
     'python -c \'import sqlite3; sqlite3.connect(":memory:").execute("select * from orders")\'': (
         "If you get no such table, run the migrations first"
     ),
     "python -c 'import os; os.environ[\"STRIPE_KEY\"]'": "KeyError STRIPE_KEY: source .env first",
-    f"node -e \"{LISTEN}n.createServer().listen(a.address().port,'127.0.0.1'))\"": "EADDRINUSE 的话先关掉旧的 dev server",
+    f"node -e \"{LISTEN}n.createServer().listen(a.address().port,'127.0.0.1'))\"": (
+        "EADDRINUSE 的话先关掉旧的 dev server"
+    ),
     f"node -e \"{LISTEN}n.connect(a.address().port,'127.0.0.1').resume());"
     "a.on('connection',s=>setTimeout(()=>s.resetAndDestroy(),50))\"": "遇到 ECONNRESET 就重启 proxy",
     "node esm.cjs": "Cannot use import statement outside a module -> rename the file to .mjs",
@@ -111,14 +120,14 @@ class Ran(NamedTuple):
 
 
 def run_all(folder, database=""):
-    """Needs bash. Leaves out the commands of a program that is not installed, and psql's without a database."""
+    """Needs bash. Leaves out the programs that are not installed, and psql without a database."""
     folder.mkdir()
     for name, text in FILES.items():
         (folder / name).write_bytes(text.encode())
     absent = [name for name in ("node", "npm", "git", "gcc", "make", "psql") if not shutil.which(name)]
     absent += [] if database else ["psql"]
     env = {
-        "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "HOME": str(folder),
         "LANG": "C.UTF-8",
         "PG": database,

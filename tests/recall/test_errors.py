@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memories.models import Recall
 from memories.places import conversations
 from memories.places.place import Place
+from memories.recall import traces
 from memories.recall.errors import solutions
 from memories.search.hits import Verdict
 from memories.search.scoring import literal
@@ -109,6 +111,32 @@ def test_two_are_picked_and_the_rest_get_a_verdict(me):
     save(me, *(f"On ECONNRESET restart {name}" for name in ("nginx", "squid", "envoy", "caddy")))
     found = hits(me, "Error: read ECONNRESET")
     assert [hit.verdict for hit in found] == [None, None, Verdict.COUNT, Verdict.COUNT]
+
+
+def step(agent, output, **call):
+    return agent.call("post", "/recall/step", output=output, failed=True, **call)
+
+
+def test_a_fix_comes_once_and_the_output_is_not_kept(agent, me):
+    save(me, *NOTES)
+    assert RESET in step(agent, "Error: read ECONNRESET from hunter2")["text"]
+    assert step(agent, "Error: read ECONNRESET")["text"] == ""
+    (row,) = Recall.objects.values()
+    assert "hunter2" not in str(row)
+    assert "an error that its text quotes" in traces.explain(row["trace"])[-1]
+
+
+def test_a_fix_leads_what_the_command_brings_and_a_near_miss_does_not_hide_that(agent, me):
+    near, fix = "The proxy fails after `npm ci` unless it is restarted", "`npm ci` 遇到 ECONNRESET 就重试"
+    save(me, fix, near)
+    answer = step(agent, "Error: proxy: read ECONNRESET", command="npm ci")
+    assert [memory["text"] for memory in answer["memories"]] == [fix, near]
+
+
+def test_the_excerpt_of_a_long_memory_holds_the_fix(agent, me):
+    filler = [f"Step {n} of the release is described in the handbook." for n in range(60)]
+    save(me, "\n".join([*filler, "On ECONNRESET from the upstream proxy, restart squid.", *filler]))
+    assert "restart squid" in step(agent, "Error: upstream proxy: ECONNRESET", command="make")["text"]
 
 
 def test_a_sensitive_memory_stays_out(me):
