@@ -1,5 +1,6 @@
 """The agent's six tools. DSH and MCP both get their definitions, and their results, from here."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,8 +22,6 @@ from memories.store.actions import Saved
 
 # How much of each memory a list shows. memory_read gives the rest.
 LISTED_CHARS = 400
-# Definitions go with every request, so nothing in them is said twice.
-AS_FOR_NOTE = "As for memory_note."
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,7 @@ def _list_in_one_string(separator: str) -> BeforeValidator:
 
 
 # Models often send "#12" for 12, and a list as one string, in JSON or not.
-MemoryNumber = Annotated[
-    Number, _forgiving(lambda text: text.strip("# ")), Field(description="The memory's number: 12 for #12.")
-]
+MemoryNumber = Annotated[Number, _forgiving(lambda text: text.strip("# ")), Field(description="12 for #12.")]
 Tags = Annotated[
     list[Text],
     _list_in_one_string("[,，、]"),
@@ -73,6 +70,16 @@ Cues = Annotated[
         '"money is Decimal", write "给订单加一个折扣字段" and "add a refund amount to invoices".'
     ),
 ]
+Paths = Annotated[
+    list[Text],
+    _list_in_one_string("\n"),
+    Field(description="Touching these files recalls it. As in .gitignore."),
+]
+Commands = Annotated[
+    list[Text],
+    _list_in_one_string("\n|, |，"),
+    Field(description='Running these recalls it. Leading words: "git push".'),
+]
 KindName = Annotated[
     Literal["project", "general", "ephemeral", "global", "persona"],
     Field(
@@ -81,6 +88,7 @@ KindName = Annotated[
         "user. The last two wait for the user's review."
     ),
 ]
+PATHS, COMMANDS = AliasChoices("paths", "path", "globs"), AliasChoices("commands", "command")
 PriorityName = Literal["high", "medium", "low"]
 
 
@@ -110,6 +118,11 @@ class Note(Tool):
     title: Text | None = Field(None, description="A few words, for a long text.")
     tags: Tags | None = None
     cues: Cues | None = None
+    paths: Paths | None = Field(None, validation_alias=PATHS)
+    commands: Commands | None = Field(None, validation_alias=COMMANDS)
+    guard: bool | None = Field(
+        None, description="Ask the user before changing those paths or running those commands."
+    )
     priority: PriorityName | None = None
     ttl_days: TtlDays | None = None
 
@@ -157,20 +170,29 @@ class Read(Tool):
             f"expires: {memory.expires_at.astimezone(zone).date() if memory.expires_at else 'never'}; "
             f"tags: {', '.join(memory.tags) or 'none'}; cues: {' / '.join(memory.cues) or 'none'}"
         )
+        if memory.paths or memory.commands:
+            triggers = {"paths": memory.paths, "commands": memory.commands, "guard": memory.guard}
+            details += "".join(
+                f"; {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in triggers.items()
+            )
         return framing.frame([framing.line(memory, zone), framing.contained(details)])
 
 
 class Update(Tool):
-    """Correct a memory or add tags and cues to it. Give only what changes; each field is replaced whole.
-    A change to an always-on memory waits for the user's review."""
+    """Change a memory. Fields are as for memory_note: give only what changes, each whole.
+    Changing an always-on memory or weakening a guard waits for the user's review."""
 
+    # Definitions go with every request, so nothing in them is said twice.
     name = "memory_update"
     number: MemoryNumber
     text: Text | None = Field(None, validation_alias=AliasChoices("text", "content"))
-    kind: KindName | None = Field(None, description=AS_FOR_NOTE)
+    kind: KindName | None = Field(None, description="")
     title: Text | None = None
-    tags: Tags | None = Field(None, description=AS_FOR_NOTE)
-    cues: Cues | None = Field(None, description=AS_FOR_NOTE)
+    tags: Tags | None = Field(None, description="")
+    cues: Cues | None = Field(None, description="")
+    paths: Paths | None = Field(None, validation_alias=PATHS, description="")
+    commands: Commands | None = Field(None, validation_alias=COMMANDS, description="")
+    guard: bool | None = None
     priority: PriorityName | None = None
     ttl_days: TtlDays | None = None
     state: Literal["active", "done", "disabled"] | None = Field(
@@ -252,5 +274,7 @@ def _parameters(tool: type[Tool]) -> dict[str, Any]:
     properties = {}
     for name, field in schema["properties"].items():
         merged = field.get("anyOf", [{}])[0] | field
-        properties[name] = {k: v for k, v in merged.items() if k not in ("anyOf", "title") and v is not None}
+        properties[name] = {
+            k: v for k, v in merged.items() if k not in ("anyOf", "title") and v not in (None, "")
+        }
     return {"type": "object", "properties": properties, "required": schema.get("required", [])}

@@ -1,4 +1,4 @@
-"""Asks a model for the tags and cues of memories that have none. Their text is never changed."""
+"""Asks a model for the tags, cues and triggers of memories that have none. Their text is never changed."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -20,7 +20,7 @@ from refine import prompts, routes, runs, spending
 from refine.distill import transcript
 from refine.errors import Failure, ModelError
 from refine.llm import replies
-from refine.llm.replies import Cues, MemoryNumber, Tags
+from refine.llm.replies import Cues, Lines, MemoryNumber, Tags
 from refine.models import Purpose
 from refine.routes import Destination
 
@@ -34,6 +34,8 @@ class Entry(BaseModel):
     number: MemoryNumber
     tags: Tags = []
     cues: Cues = []
+    paths: Lines = []
+    commands: Lines = []
 
 
 def lacking(by: Actor) -> QuerySet[Memory]:
@@ -124,9 +126,7 @@ def _fill(numbers: list[int], job: Job, to: Destination) -> None:
         current = lacking(by).filter(number__in=entries.keys() & sent.keys())
         unchanged = [memory for memory in current if memory.text == sent[memory.number].text]
         for memory in unchanged:
-            actions.add_cues(
-                memory, tags=entries[memory.number].tags, cues=entries[memory.number].cues, by=by
-            )
+            actions.add_cues(memory, by=by, **entries[memory.number].model_dump(exclude={"number"}))
         runs.count(job, {"filled": len(unchanged)})
 
 

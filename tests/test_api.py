@@ -122,6 +122,7 @@ def test_a_turn_goes_on_while_another_process_holds_the_write_lock(agent):
 def test_tool_definitions_are_plain_json_schema():
     definitions = {tool["name"]: tool for tool in tools.definitions()}
     assert len(definitions) == 6
+    assert len(json.dumps(tools.definitions(), ensure_ascii=False).encode()) < 5000
     assert definitions["memory_note"]["parameters"]["required"] == ["text"]
     assert (
         "Chinese and English" in definitions["memory_note"]["parameters"]["properties"]["tags"]["description"]

@@ -122,6 +122,15 @@ def test_budgets_hold_for_any_text(fresh_profile, texts, always_on, contents, re
 TEXTS = ["Use tabs", "Use spaces", "Use both"]
 MOVES = ["save", "agent", "propose", "replace", "amend", "accept", "keep both", "reject", "trash", "restore"]
 MOVES += ["activate", "disable", "reword", "move", "merge", "revert", "join", *["undo"] * 4]
+AGENT_CHANGES = [
+    {"guard": False},
+    {"paths": ["x/"]},
+    {"text": "Go on"},
+    {"state": "done"},
+    {"state": "trashed"},
+    {"sensitive": True},
+]
+MOVES += [*["guard"] * 3, "unguard", "weaken", "weaken"]
 
 
 def move(name, me, memories, places, first, second):
@@ -147,6 +156,14 @@ def move(name, me, memories, places, first, second):
         "merge": lambda: actions.merge(one, into=other, by=me),
         "revert": lambda: undoing.revert(history[first % len(history)], by=me),
         "join": lambda: workspaces.merge(places[1], into=places[2], by=me),
+        "guard": lambda: (
+            one.in_use
+            and actions.edit(
+                one, by=agent if second % 2 else me, paths=[*one.paths, f"d{second}/"], guard=True
+            )
+        ),
+        "unguard": lambda: actions.edit(one, by=me, guard=False),
+        "weaken": lambda: one.in_use and actions.edit(one, by=agent, **AGENT_CHANGES[second]),
         "undo": lambda: undoing.undo([history[first % len(history)].number], by=me),
     }[name]()
 
@@ -185,3 +202,29 @@ def test_no_sequence_of_actions_and_undos_skips_review_makes_a_duplicate_or_esca
             assert origins.setdefault(memory.number, origin) == origin
         in_effect = [(m.fingerprint, m.kind, m.workspace_id) for m in rows.all() if m.in_effect]
         assert len(in_effect) == len(set(in_effect))
+
+
+@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(script=st.lists(st.tuples(st.sampled_from(MOVES), *[st.integers(0, 5)] * 2), min_size=10, max_size=25))
+def test_a_guard_holds_until_a_person_lifts_it(me, script):
+    me = Actor.of(me.user, profiles.create(f"p{next(profile_numbers)}", owner=me.user))
+    places = [None, workspaces.create("shop", by=me), workspaces.create("blog", by=me)]
+    actions.remember(TEXTS[0], by=me, paths=["db/"], guard=True)
+    rows = me.profile.memories.order_by("number")
+
+    def guarded():
+        return {path for memory in rows.injectable().filter(guard=True) for path in memory.paths}
+
+    for name, first, second in script:
+        before, memories = guarded(), list(rows.all())
+        chosen = memories[first % len(memories)]
+        lifts = name in ("unguard", "trash", "disable", "undo") or (name == "accept" and chosen.is_amendment)
+        lifts |= name == "keep both" and chosen.is_amendment
+        # Whatever joins a sensitive memory is hidden with it.
+        lifts |= name in ("merge", "join", "accept", "keep both", "save") and any(
+            m.sensitive for m in memories
+        )
+        with suppress(Refusal), transaction.atomic():
+            move(name, me, memories, places, first, second)
+        places[1] = me.profile.workspaces.filter(pk=places[1].pk).first() or places[2]
+        assert lifts or before <= guarded()

@@ -9,7 +9,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from memories.admin.base import BY_PROFILE, ActionAdmin, MemberAdmin, VisibleFilter, visible
-from memories.forms.fields import LastDayField, LinesField
+from memories.forms.fields import LastDayField, LinesField, commands_field, guard_field, paths_field
 from memories.models import Embedding, Memory, PersonaFile, Revision, State, Tombstone
 from memories.models.actors import Actor
 from memories.store import actions, persona, review, undoing
@@ -23,6 +23,9 @@ EDITABLE = (
     "priority",
     "tags",
     "cues",
+    "paths",
+    "commands",
+    "guard",
     "sensitive",
     "expires_at",
 )
@@ -34,6 +37,9 @@ NEWEST_FIRST = ("-profile_id", "-number")
 class MemoryForm(forms.ModelForm[Memory]):
     tags = LinesField(label=_("Tags"))
     cues = LinesField(label=_("Cues"))
+    paths = paths_field()
+    commands = commands_field()
+    guard = guard_field()
     expires_at = LastDayField()
 
 
@@ -61,6 +67,7 @@ class MemoryAdmin(ActionAdmin):
         "priority",
         "source",
         "sensitive",
+        "guard",
     )
     list_select_related = ("profile", "workspace", "target")
     search_fields = ("text", "title", "number__exact")
@@ -80,7 +87,9 @@ class MemoryAdmin(ActionAdmin):
 
     def perform(self, row: Memory, changes: dict[str, Any], by: Actor) -> Model:
         changes.pop("profile", None)
-        return (actions.edit(row, by=by, **changes) if row.pk else actions.remember(by=by, **changes)).memory
+        if row.pk:
+            return actions.edit(row, by=by, **changes).memory
+        return actions.remember(by=by, guard=changes.pop("guard", None) or None, **changes).memory
 
     @admin.display(description=_("text"))
     def start(self, memory: Memory) -> str:

@@ -34,6 +34,9 @@ class FieldsIn(WriteIn):
     title: Text | None = None
     tags: list[Text] | None = None
     cues: list[Text] | None = Field(None, description="Typical requests in which it should come up.")
+    paths: list[Text] | None = Field(None, description="Globs from the repository's root, as in .gitignore.")
+    commands: list[Text] | None = Field(None, description="Leading words, such as `git push`.")
+    guard: bool | None = Field(None, description="Whether a matching write or command waits for the person.")
     priority: Priority | None = None
     pinned: bool | None = None
     ttl_days: TtlDays | None = None
@@ -94,7 +97,7 @@ def read_memory(request: TokenRequest, number: Path[Number], query: Query[PlaceI
 
 @router.patch("/memories/{number}", response=or_error(SavedOut))
 def update_memory(request: TokenRequest, number: Path[Number], body: ChangesIn) -> Any:
-    """An agent's change to anything always-on returns a proposal instead."""
+    """An agent's change to anything always-on, or one that weakens a guard, returns a proposal instead."""
     context = body.context(request.auth.through(body.source))
     return _saved_out(agent_access.update(number, context, **body.given()))
 
@@ -103,7 +106,7 @@ def update_memory(request: TokenRequest, number: Path[Number], body: ChangesIn) 
 def forget_memory(
     request: TokenRequest, number: Path[Number], query: Query[WriteIn], body: WriteIn | None = None
 ) -> Any:
-    """Moves it to the trash. An agent's request about anything always-on returns a proposal instead."""
+    """Moves it to the trash. An agent's request about a guard or anything always-on returns a proposal."""
     given = query.model_copy(update=body.model_dump(exclude_unset=True)) if body else query
     return _saved_out(agent_access.forget(number, given.context(request.auth.through(given.source))))
 

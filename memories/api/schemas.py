@@ -117,6 +117,9 @@ class MemoryOut(BaseModel):
     priority: Priority
     tags: list[str]
     cues: list[str]
+    paths: list[str]
+    commands: list[str]
+    guard: bool
     workspace: str | None
     pinned: bool
     sensitive: bool

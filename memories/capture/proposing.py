@@ -33,6 +33,9 @@ class NewProposal:
     role: str = "user"
     tags: Sequence[str] = ()
     cues: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    commands: Sequence[str] = ()
+    guard: bool | None = None
     priority: str = Priority.MEDIUM
     replaces: Memory | None = None
     repeats: Memory | None = None
@@ -65,6 +68,9 @@ def propose(new: NewProposal, turn: Turn, *, by: Actor, related: Collection[Memo
             turn_number=turn.number,
             tags=new.tags,
             cues=new.cues,
+            paths=new.paths,
+            commands=new.commands,
+            guard=new.guard,
             priority=new.priority,
             sensitive=masking.MARK in new.text,
             replaces=new.replaces,

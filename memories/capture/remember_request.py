@@ -9,7 +9,7 @@ from memories.places import conversations
 from memories.places.conversations import Context
 from memories.prompt import stamps
 from memories.prompt.notices import Notices
-from memories.prompt.reports import SENSITIVE, describe_scope
+from memories.prompt.reports import SENSITIVE, describe_guard, describe_scope
 from memories.search.lookups import similar
 from memories.store import actions
 from memories.store.validation import GLOBAL_PREFIX
@@ -53,6 +53,8 @@ def carry_out(request: Request, context: Context, *, turn_number: int | None) ->
     text += " Do not save it again."
     if memory.target and memory.target.state == State.REPLACED:
         text += f" It replaces #{memory.target.number}."
+    if memory.guard and not memory.sensitive:
+        text += f" {describe_guard(memory)}"
     if memory.sensitive:
         text += f" {SENSITIVE}"
     elif not memory.always_on and not memory.cues:

@@ -23,6 +23,21 @@ class LinesField(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
+def paths_field() -> LinesField:
+    return LinesField(
+        label=_("Paths"), help_text=_("One per line, as in .gitignore: db/migrations/ or *.proto.")
+    )
+
+
+def commands_field() -> LinesField:
+    return LinesField(label=_("Commands"), help_text=_("One per line, by their leading words: git push."))
+
+
+def guard_field() -> forms.BooleanField:
+    label = _("Guard: ask me before the agent changes these paths or runs these commands")
+    return forms.BooleanField(label=label, required=False)
+
+
 class LastDayField(forms.DateField):
     """An expiry, typed as the day at whose end it falls in the current time zone."""
 

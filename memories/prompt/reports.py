@@ -23,6 +23,14 @@ def describe_scope(memory: Memory) -> str:
     return _SCOPES[Kind(memory.kind)]
 
 
+def describe_guard(memory: Memory) -> str:
+    held = (("changing", memory.paths), ("running", memory.commands))
+    calls = " or ".join(f"{verb} {', '.join(items)}" for verb, items in held if items)
+    return (
+        f"It is a guard: {framing.contained(calls)} waits for the user, who can turn that off in MemoryHub."
+    )
+
+
 def describe_save(saved: Saved, *, review_url: str = "") -> str:
     memory = saved.memory
     name = f"#{memory.number} ({describe_scope(memory)})"
@@ -38,4 +46,6 @@ def describe_save(saved: Saved, *, review_url: str = "") -> str:
             text += f" It replaces #{memory.target.number}."
     else:
         text = f"#{memory.number} is now {memory.state}. The user can restore it in MemoryHub."
-    return f"{text} {SENSITIVE}" if memory.sensitive else text
+    if memory.sensitive:
+        return f"{text} {SENSITIVE}"
+    return f"{text} {describe_guard(memory)}" if memory.guard and memory.in_use else text

@@ -23,8 +23,8 @@ from memories.models import (
     Workspace,
 )
 from memories.models.actors import Actor
-from memories.store import duplicates, succession
-from memories.store.history import TRACKED, Change, from_snapshot, snapshot, writing
+from memories.store import duplicates, guards, succession, trigger_forms
+from memories.store.history import TRACKED, TRIGGERS, Change, from_snapshot, snapshot, writing
 from memories.store.validation import GLOBAL_PREFIX, prepare
 
 Action = Revision.Action
@@ -66,7 +66,10 @@ def remember(
     replaces: Memory | None = None,
     stated_at: datetime | None = None,
 ) -> Saved:
-    """Saves a memory or, where the actor may not decide alone, proposes it. Replacing is always proposed."""
+    """Saves a memory or, where the actor may not decide alone, proposes it. Replacing is always proposed.
+
+    With `guard` left open, a plain prohibition becomes a guard, where a person saves it or is to review it.
+    """
     if by.source == Source.AGENT and by.profile.save_mode != Profile.SaveMode.MODEL:
         raise Forbidden(_("This profile does not let the agent decide what to save."), code="saving_off")
     if prefix := GLOBAL_PREFIX.match(text):
@@ -92,6 +95,7 @@ def remember(
     )
     prepare(memory, by=by)
     _require_conversation(memory)
+    _assign(memory, guards.aimed(memory))
     with writing(by) as change:
         if replaces:
             memory.intent, memory.target = Intent.REPLACE, change.reload(replaces)
@@ -99,8 +103,11 @@ def remember(
             memory.state = State.PENDING
             prepare(memory, by=by)
         duplicate = duplicates.find(memory, by=by)
-        if duplicate and (saved := _save_again(change, duplicate, memory)):
+        may_guess = guard is None and (by.is_person or not memory.in_use)
+        if duplicate and (saved := _save_again(change, duplicate, memory, may_guess=may_guess)):
             return saved
+        if may_guess and not (memory.target and _was_left_unguarded(memory.target)):
+            _assign(memory, guards.guessed(memory))
         if not by.is_person and (reworked := duplicates.find_reworked(memory, by=by)):
             if reworked.state != State.PENDING:
                 return Saved(reworked, Outcome.DECLINED)
@@ -116,9 +123,7 @@ def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
         changes |= {"text": changes["text"][prefix.end() :], "kind": Kind.GLOBAL}
     with writing(by) as change:
         memory = change.reload(memory)
-        wanted = copy(memory)
-        for name, value in changes.items():
-            setattr(wanted, name, value)
+        wanted = _assign(copy(memory), changes)
         prepare(wanted, by=by)
         if wanted.kind != memory.kind:
             _require_conversation(wanted)
@@ -127,7 +132,17 @@ def edit(memory: Memory, /, *, by: Actor, **changes: Any) -> Saved:
             raise Invalid(_("Only a project memory can be pinned. Make this one global."), field="pinned")
         if wanted.state != memory.state:
             _check_new_state(memory, wanted.state)
-        if _needs_review(by, memory) or _needs_review(by, wanted):
+        proposed = _needs_review(by, memory) or _needs_review(by, wanted)
+        proposed |= not by.is_person and guards.takes_a_person(memory, wanted)
+        if guards.of(wanted) != guards.of(memory):
+            if memory.guard and wanted.guard and not (wanted.paths or wanted.commands):
+                raise guards.nothing_to_guard()
+            changes |= guards.aimed(wanted)
+        elif wanted.text != memory.text and "guard" not in changes and (by.is_person or proposed):
+            changes |= guards.guessed(wanted, earlier_text=memory.text)
+        _assign(wanted, {name: changes[name] for name in (*TRIGGERS, "guard") if name in changes})
+        if proposed:
+            prepare(wanted, by=by)
             duplicates.refuse_new(memory, wanted, by=by)
             return _propose_change(change, memory, wanted)
         action = Action.TRASHED if changes.get("state") == State.TRASHED else Action.EDITED
@@ -150,11 +165,31 @@ def restore(memory: Memory, *, by: Actor) -> Memory:
         return change.update(memory, Action.RESTORED, state=state)
 
 
-def add_cues(memory: Memory, *, tags: Sequence[str], cues: Sequence[str], by: Actor) -> Memory:
-    """Fills in tags and cues where there are none. They change what finds a memory, not what it says."""
+def add_cues(
+    memory: Memory,
+    *,
+    tags: Sequence[str],
+    cues: Sequence[str],
+    by: Actor,
+    paths: Sequence[str] = (),
+    commands: Sequence[str] = (),
+) -> Memory:
+    """Fills in tags, cues and triggers where there are none. They change what finds it, not what it says."""
     with writing(by) as change:
         memory = change.reload(memory)
-        return change.update(memory, Action.EDITED, tags=memory.tags or tags, cues=memory.cues or cues)
+        values = {"tags": memory.tags or tags, "cues": memory.cues or cues}
+        if (paths or commands) and not (
+            memory.guard or any(guards.ever_had(memory, name) for name in TRIGGERS)
+        ):
+            values |= trigger_forms.usable(paths, commands)
+        wanted = _assign(copy(memory), values)
+        # A secret among the cues would make it sensitive.
+        prepare(wanted, by=by)
+        return (
+            memory
+            if guards.takes_a_person(memory, wanted)
+            else change.update(memory, Action.EDITED, **values)
+        )
 
 
 def merge(duplicate: Memory, *, into: Memory, by: Actor) -> Memory:
@@ -165,6 +200,17 @@ def merge(duplicate: Memory, *, into: Memory, by: Actor) -> Memory:
         if duplicate == kept or not (duplicate.in_use and kept.in_use):
             raise Conflict(_("Choose two different memories that are both in use."))
         return succession.merge(change, duplicate, Action.REPLACED, into=kept)
+
+
+def _assign(memory: Memory, values: dict[str, Any]) -> Memory:
+    for name, value in values.items():
+        setattr(memory, name, value)
+    return memory
+
+
+def _was_left_unguarded(target: Memory) -> bool:
+    """Its replacement inherits its triggers, which no guess may turn into a guard."""
+    return not target.guard and (bool(target.paths or target.commands) or guards.was_switched_off(target))
 
 
 def _needs_review(by: Actor, memory: Memory) -> bool:
@@ -194,19 +240,28 @@ def _check_new_state(memory: Memory, state: str) -> None:
         raise Conflict(_("#%(number)d is a proposal: accept or reject it.") % {"number": memory.number})
 
 
-def _save_again(change: Change, duplicate: Memory, new: Memory) -> Saved | None:
+def _save_again(change: Change, duplicate: Memory, new: Memory, *, may_guess: bool) -> Saved | None:
     """None if the new one needs a row of its own, so that the duplicate's history stays true."""
     by, waiting = change.by, duplicate.state == State.PENDING
-    if duplicate.in_effect or (
-        waiting and not (new.in_use and (by.is_person or duplicate.intent == Intent.ADD))
-    ):
+    triggers = guards.joined(guards.of(duplicate), guards.of(new))
+    if not by.is_person and guards.was_switched_off(duplicate):
+        triggers["guard"] = False
+    elif may_guess and by.is_person:
+        triggers |= guards.guessed(_assign(copy(duplicate), triggers))
+    if duplicate.in_effect:
+        may_add = by.is_person or (by.source == Source.AGENT and not duplicate.sensitive)
+        if may_add and triggers != guards.of(duplicate):
+            saved = edit(duplicate, by=by, **triggers)
+            return Saved(saved.memory, Outcome.EXISTS) if saved.outcome == Outcome.SAVED else saved
+        return Saved(duplicate, Outcome.EXISTS)
+    if waiting and not (new.in_use and (by.is_person or duplicate.intent == Intent.ADD)):
         return Saved(duplicate, Outcome.EXISTS)
     if not _may_revive(by, duplicate, new):
         return Saved(duplicate, Outcome.DECLINED)
     if not new.in_use or (duplicate.always_on and not by.is_person):
         return None
     values = {name: value for name in ("title", "tags", "cues", "sensitive") if (value := getattr(new, name))}
-    values |= {name: getattr(new, name) for name in ("source", "stated_at", "expires_at")}
+    values |= {name: getattr(new, name) for name in ("source", "stated_at", "expires_at")} | triggers
     # A pin that was only proposed has not been asked for.
     values["pinned"] = new.pinned or (duplicate.pinned and duplicate.working_state() != State.PENDING)
     if new.priority != Priority.MEDIUM:

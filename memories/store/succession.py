@@ -5,7 +5,7 @@ from typing import Any
 
 from memories import limits
 from memories.models import Evidence, Intent, Kind, Memory, Priority, Revision, State
-from memories.store import duplicates
+from memories.store import duplicates, guards
 from memories.store.history import Change, completed
 
 Action = Revision.Action
@@ -16,7 +16,8 @@ def take_effect(change: Change, proposal: Memory, /, *, keep_both: bool = False,
     for outdated in [] if keep_both else replaced_by(proposal):
         outdated = change.reload(outdated)
         inherited = inheritance(proposal, outdated)
-        values = inherited | values | {name: True for name in ("pinned", "sensitive") if inherited.get(name)}
+        kept = {name: True for name in ("pinned", "sensitive") if inherited.get(name)}
+        values = inherited | values | kept | guards.joined(guards.of(proposal), inherited, values)
         change.update(outdated, Action.REPLACED, state=State.REPLACED)
         if outdated == proposal.target:
             proposal.target = outdated
@@ -42,7 +43,9 @@ def replaced_by(proposal: Memory) -> list[Memory]:
 
 def inheritance(proposal: Memory, outdated: Memory) -> dict[str, Any]:
     """What a person gave the outdated memory, unless they have chosen otherwise for the proposal."""
-    values = {name: getattr(outdated, name) for name in ("pinned", "sensitive") if getattr(outdated, name)}
+    values = {
+        name: getattr(outdated, name) for name in ("pinned", "sensitive", "guard") if getattr(outdated, name)
+    }
     values |= {name: getattr(outdated, name) for name in ("tags", "cues") if not getattr(proposal, name)}
     if outdated.priority != Priority.MEDIUM:
         values["priority"] = outdated.priority
@@ -50,11 +53,12 @@ def inheritance(proposal: Memory, outdated: Memory) -> dict[str, Any]:
         values["kind"] = outdated.kind
     first = proposal.revisions.last()
     chosen = {name for name in values if first and completed(first.after)[name] != getattr(proposal, name)}
-    return {name: value for name, value in values.items() if name not in chosen}
+    values = {name: value for name, value in values.items() if name not in chosen}
+    return values | guards.joined(guards.of(proposal), guards.of(outdated) | {"guard": values.get("guard")})
 
 
 def merge(change: Change, duplicate: Memory, action: str, *, into: Memory) -> Memory:
-    """The one that stays is as prominent, lasts as long and is as hidden as either was."""
+    """The one that stays is as prominent, lasting, guarding and hidden as either was."""
     pair = (into, duplicate)
     give_way(change, duplicate, action, to=into)
     expiries = [memory.expires_at for memory in pair if memory.expires_at]
@@ -68,6 +72,7 @@ def merge(change: Change, duplicate: Memory, action: str, *, into: Memory) -> Me
         pinned=into.pinned or duplicate.pinned,
         sensitive=into.sensitive or duplicate.sensitive,
         expires_at=max(expiries) if len(expiries) == len(pair) else None,
+        **guards.joined(*map(guards.of, pair)),
     )
 
 

@@ -84,13 +84,16 @@ def _clean_words(memory: Memory) -> None:
     memory.title = " ".join(masked(memory.title, "title", limits.TITLE_CHARS).split()) if memory.title else ""
     memory.tags = masked_lines(memory.tags, "tags", limits.TAG_CHARS, limits.TAGS)
     memory.cues = masked_lines(memory.cues, "cues", limits.CUE_CHARS, limits.CUES)
-    paths = masked_lines(memory.paths, "paths", limits.TRIGGER_CHARS, limits.TRIGGERS)
+    paths = masked_lines(_lines(memory.paths), "paths", limits.TRIGGER_CHARS, limits.TRIGGERS)
     memory.paths = _distinct(
         (glob for path in paths for glob in trigger_forms.globs(path)), "paths", limits.TRIGGERS
     )
-    lines = (line for item in memory.commands for line in item.splitlines())
-    commands = masked_lines(lines, "commands", limits.TRIGGER_CHARS, limits.TRIGGERS)
+    commands = masked_lines(_lines(memory.commands), "commands", limits.TRIGGER_CHARS, limits.TRIGGERS)
     memory.commands = list(dict.fromkeys(map(trigger_forms.command, commands)))
+
+
+def _lines(items: Iterable[str]) -> list[str]:
+    return [line for item in items for line in item.splitlines()]
 
 
 def _distinct(items: Iterable[str], field: str, most: int) -> list[str]:

@@ -27,7 +27,8 @@ _USE = r"use|call|使用|调用|用"
 _CHANGE = (
     r"(?:hand-)?edit|modify|change|touch|alter|overwrite|write (?:in)?to|修改|编辑|改动|更改|改|动|碰|覆盖"
 )
-_VERB = rf"(?P<run>{_RUN})|(?P<use>{_USE})|(?P<change>(?:{_CHANGE})(?:(?: or |或)(?:[a-z]++|{_CHANGE}|删除|提交))?)"
+_OR_MORE = rf"(?:(?: or |或)(?:[a-z]++|{_CHANGE}|删除|提交))?"
+_VERB = rf"(?P<run>{_RUN})|(?P<use>{_USE})|(?P<change>(?:{_CHANGE}){_OR_MORE})"
 _NOUN = r"(?:files?|folder|directory|script|command|文件夹?|目录|脚本|命令)"
 _BEFORE = rf"(?:(?:the|any|generated|anything|{_NOUN}|in|under|inside) ?){{0,4}}"
 _AFTER = rf"(?: ?{_NOUN})?(?: ?[下里中]的?(?:任何|所有)?(?:文件|内容|代码)?)?"

@@ -19,6 +19,7 @@ from memories.views.lookups import workspace_choices
 
 SEARCH_CHARS = 200
 SEARCH_WORDS = 8
+MENUS = ("kind", "state", "workspace", "priority", "expiry", "sensitive", "triggers")
 LISTED_STATES = (State.ACTIVE, State.DONE, State.DISABLED)
 
 
@@ -56,6 +57,10 @@ class FilterForm(forms.Form):
         label=_("Sensitivity"),
         choices=[("", _("Any sensitivity")), ("yes", _("Sensitive")), ("no", _("Not sensitive"))],
     )
+    triggers = forms.ChoiceField(
+        label=_("Triggers"),
+        choices=[("", _("Any triggers")), ("guard", _("Guards")), ("yes", _("With paths or commands"))],
+    )
     tag = forms.CharField(label=_("Tag"), max_length=limits.TAG_CHARS)
     used = forms.ChoiceField(choices=[("never", "")])
 
@@ -67,7 +72,7 @@ class FilterForm(forms.Form):
             field.required = False
 
     def menus(self) -> list[forms.BoundField]:
-        return [self[name] for name in ("kind", "state", "workspace", "priority", "expiry", "sensitive")]
+        return [self[name] for name in MENUS]
 
     def matching(self) -> MemoryQuerySet:
         query = cleaned(self)["q"]
@@ -89,10 +94,11 @@ class FilterForm(forms.Form):
                 "never": Q(expires_at=None),
             },
             "sensitive": {"yes": Q(sensitive=True), "no": Q(sensitive=False)},
+            "triggers": {"guard": Q(guard=True), "yes": ~Q(paths=[], commands=[])},
             # What is always on is in every prompt, though no recall ever counts it.
             "used": {"never": Q(last_used_at=None, always_on=False, state__in=IN_USE)},
         }
-        for name in ("kind", "state", "workspace", "priority", "expiry", "sensitive", "used"):
+        for name in (*MENUS, "used"):
             if value := given[name]:
                 memories = memories.filter(conditions.get(name, {}).get(value, Q((name, value))))
         if not given["state"]:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from memories import limits
 from memories.forms.editing import EditForm
-from memories.forms.fields import LastDayField, LinesField
+from memories.forms.fields import LastDayField, LinesField, commands_field, guard_field, paths_field
 from memories.models import Kind, Memory, Priority, Workspace
 from memories.models.actors import Actor
 from memories.views.lookups import workspace_choices
@@ -32,6 +32,9 @@ class NewMemoryForm(forms.Form):
     title = forms.CharField(label=_("Title"), required=False, max_length=limits.TITLE_CHARS)
     expires_at = LastDayField()
     cues = LinesField(label=_("Cues"), help_text=_("Requests in which it should come up, one per line."))
+    paths = paths_field()
+    commands = commands_field()
+    guard = guard_field()
     sensitive = forms.BooleanField(label=_("Sensitive: never show it to an agent"), required=False)
 
     def __init__(self, data: Any = None, *, by: Actor, memory: Memory | None = None, **options: Any) -> None:

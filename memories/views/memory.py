@@ -47,8 +47,10 @@ def add(request: Request, by: Actor) -> HttpResponse:
         initial = {"kind": Kind.PROJECT, "workspace": workspace} if workspace else {}
         return render(request, "memories/form.html", {"form": NewMemoryForm(by=by, initial=initial)})
     with writing(by) as change:
-        memory, outcome = actions.remember(by=by, **cleaned(NewMemoryForm(request.POST, by=by)))
-    if outcome == Outcome.EXISTS:
+        fields = cleaned(NewMemoryForm(request.POST, by=by))
+        # A box that was never ticked is no decision against a guard.
+        memory, outcome = actions.remember(by=by, guard=fields.pop("guard") or None, **fields)
+    if outcome == Outcome.EXISTS and memory.revision != change.revision:
         notify(request, _("That is already saved as #%(number)d.") % {"number": memory.number})
     else:
         notify(request, describe_save(memory), undo=[change.revision])
@@ -84,6 +86,9 @@ def describe_save(memory: Memory) -> str:
     values = {"number": memory.number, "scope": scope_of(memory)}
     if memory.sensitive:
         return _("Saved #%(number)d as sensitive: secrets in it are masked, and no agent sees it.") % values
+    if memory.guard and memory.in_use:
+        message = _("Saved #%(number)d as a guard for %(triggers)s. Edit it to turn that off. %(scope)s")
+        return message % (values | {"triggers": ", ".join(memory.paths + memory.commands)})
     return _("Saved #%(number)d. %(scope)s") % values
 
 

@@ -1,6 +1,7 @@
 """Whose memories a file holds, by where it lies."""
 
 import os
+from itertools import takewhile
 from pathlib import Path
 
 from memories.models import Kind
@@ -33,6 +34,16 @@ def of_file(path: Path) -> Destination:
     sign = next((part for part in (path, *path.parents) if part.name.lower() in PROJECT_SIGNS), None)
     project = sign.parent if sign else folder if is_instructions else home
     return EVERYWHERE if project == home else Destination(Kind.PROJECT, folder=str(project))
+
+
+def governed_folder(path: Path) -> str:
+    """For a rule file below its project's root: the folder that it is about, from that root."""
+    root = of_file(path).folder
+    if not (root and path.is_relative_to(root)):
+        return ""
+    parts = path.parent.relative_to(root).parts
+    own = tuple(takewhile(lambda part: part.lower() not in AGENT_FOLDERS, parts))
+    return "/".join(own) if own != parts or path.name.lower() in INSTRUCTION_FILES else ""
 
 
 def _real(path: Path) -> Path:

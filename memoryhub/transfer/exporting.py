@@ -11,6 +11,7 @@ from django.db.models import F, Prefetch, QuerySet
 
 from memories.models import Dismissal, Evidence, Memory, Profile, RemovedTurn, Revision, WorkspaceKey
 from memories.models.actors import Actor
+from memories.store.history import completed
 from memoryhub.transfer.keys import key_of
 from memoryhub.transfer.readers.hub import FORMAT, VERSION
 
@@ -18,6 +19,7 @@ CHUNK = 200
 MEMORY_FIELDS = (
     *("number", "text", "title", "tags", "cues", "kind", "state", "priority", "workspace", "pinned"),
     *("sensitive", "expires_at", "source", "conversation", "turn_number", "intent", "amendment"),
+    *("paths", "commands", "guard"),
     *("stated_at", "created_at", "updated_at", "recall_count", "read_count", "last_used_at"),
 )
 CONVERSATION_FIELDS = (
@@ -170,7 +172,7 @@ class _Export:
                 row[name] = ids.get(row[name])
         for name in ("before", "after"):
             if row.get(name):
-                row[name] = self._snapshot(row[name])
+                row[name] = self._snapshot(completed(row[name]) if "state" in row[name] else row[name])
         return row
 
     def _snapshot(self, values: Row) -> Row:

@@ -57,7 +57,7 @@ def _by_format(path: Path, uploaded: bool) -> Found:
         return Found(path, _("CSV file"), lambda: table.read(read_text(path, sizes.STORE_BYTES)))
     if path.name in LITE_PERSONA_FILES and path.parent.name == "persona":
         return Found(path, _("Persona file"), partial(lite.read_persona_file, path))
-    return Found(path, _("List"), partial(_read_notes, path))
+    return Found(path, _("List"), partial(_read_notes, path, uploaded))
 
 
 def store(path: Path, workspace: Path | None, *, uploaded: bool = False) -> Found:
@@ -98,10 +98,13 @@ def _read_database(path: Path, workspace: Path | None, uploaded: bool) -> Bundle
     return bundle
 
 
-def _read_notes(path: Path) -> Bundle:
+def _read_notes(path: Path, uploaded: bool) -> Bundle:
     # Files such as .cursorrules are Markdown too.
     is_markdown = path.suffix.lower() in MARKDOWN or path.name.startswith(".")
-    return notes.read(read_text(path, sizes.LIST_BYTES), file_name=path.name, by_line=not is_markdown)
+    folder = "" if uploaded else destinations.governed_folder(path)
+    return notes.read(
+        read_text(path, sizes.LIST_BYTES), file_name=path.name, by_line=not is_markdown, folder=folder
+    )
 
 
 def _read_log(path: Path) -> Bundle:

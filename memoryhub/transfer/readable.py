@@ -17,7 +17,7 @@ from memoryhub.transfer.exporting import CHUNK, one_moment
 
 COLUMNS = (
     *("number", "text", "title", "tags", "cues", "kind", "state", "priority", "workspace", "pinned"),
-    *("sensitive", "expires_at", "created_at", "updated_at"),
+    *("sensitive", "expires_at", "created_at", "updated_at", "paths", "commands", "guard"),
 )
 
 _MARKUP = re.compile(r"[\\`*\[\]<&~|#]|(?<![^\W_])_|_(?![^\W_])|^[ \t]*+(?:[-+=>]|\d++[.)])", re.MULTILINE)
@@ -52,7 +52,7 @@ def as_markdown(by: Actor) -> Iterator[str]:
 def _cell(column: str, value: object) -> str:
     match value:
         case list():
-            return ("\n" if column == "cues" else ", ").join(value)
+            return (", " if column == "tags" else "\n").join(value)
         case datetime():
             return value.isoformat(timespec="seconds")
         case bool():
@@ -71,6 +71,9 @@ def _item(memory: Memory, by: Actor) -> str:
         memory.pinned and _("Pinned"),
         memory.sensitive and _("Sensitive"),
         memory.expires_at and _("Expires %(day)s") % {"day": day(memory.expires_at)},
+        memory.guard and _("Guard"),
+        memory.paths and _("Paths: %(paths)s") % {"paths": ", ".join(memory.paths)},
+        memory.commands and _("Commands: %(commands)s") % {"commands": ", ".join(memory.commands)},
         ", ".join(memory.tags),
         day(memory.stated_at),
     ]

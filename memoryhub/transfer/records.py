@@ -133,6 +133,10 @@ class Snapshot:
     title: str = ""
     tags: list[str] = field(default_factory=list)
     cues: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    # None where a list leaves it to the text.
+    guard: bool | None = False
     kind: Kind = Kind.GENERAL
     state: State = State.ACTIVE
     priority: Priority = Priority.MEDIUM

@@ -13,13 +13,13 @@ from memories.capture.proposing import Fate, NewProposal
 from memories.errors import Invalid
 from memories.models import Kind, Memory, Priority, Revision, State, Turn
 from memories.models.actors import Actor
-from memories.store import actions, succession
+from memories.store import actions, succession, trigger_forms
 from memories.store.history import writing
 from memories.store.validation import GLOBAL_PREFIX
 from memories.text import quotes, sameness
 from memories.text.normalizing import fingerprint
 from refine.distill import batches
-from refine.llm.replies import Cues, Lines, MemoryNumber, Tags, Words
+from refine.llm.replies import Cues, Lines, MemoryNumber, Tags, Words, Yes
 
 # Fewer letters than this turn up in any conversation.
 SHORTEST_QUOTE = 4
@@ -37,6 +37,9 @@ class Entry(BaseModel):
     occasion: Words = ""
     tags: Tags = []
     cues: Cues = []
+    paths: Lines = []
+    commands: Lines = []
+    guard: Yes = False
     priority: Words = ""
     replaces: MemoryNumber = None
     repeats: MemoryNumber = None
@@ -116,7 +119,9 @@ def _propose(
     if memory:
         related.append(memory)
         if memory.state == State.PENDING:
-            actions.add_cues(memory, tags=new.tags, cues=new.cues, by=by)
+            actions.add_cues(
+                memory, tags=new.tags, cues=new.cues, paths=new.paths, commands=new.commands, by=by
+            )
         for said in sources[1:MOST_QUOTES]:
             proposing.propose(
                 replace(new, repeats=memory, role=said.role, quote=said.words), said.turn, by=by
@@ -148,6 +153,7 @@ def _proposal_from(entry: Entry, said: Said, by: Actor) -> NewProposal | None:
     replaces = current.filter(number=entry.replaces).first() if entry.replaces else None
     if said.role != "user" and (kind in ALWAYS_ON or (replaces and replaces.always_on)):
         return None
+    triggers = trigger_forms.usable(entry.paths, entry.commands)
     return NewProposal(
         text=_about_the_user(text, entry.occasion, said, by) if kind == Kind.PERSONA and text else text,
         kind=kind,
@@ -155,6 +161,9 @@ def _proposal_from(entry: Entry, said: Said, by: Actor) -> NewProposal | None:
         role=said.role,
         tags=entry.tags,
         cues=entry.cues,
+        paths=triggers["paths"],
+        commands=triggers["commands"],
+        guard=(entry.guard and said.role == "user" and any(triggers.values())) or None,
         priority=entry.priority if entry.priority in Priority.values else Priority.MEDIUM,
         replaces=replaces,
         repeats=memories.filter(number=entry.repeats).first() if entry.repeats and not replaces else None,

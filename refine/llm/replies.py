@@ -43,6 +43,7 @@ def _labels(chars: int) -> BeforeValidator:
 Words = Annotated[str, BeforeValidator(_words)]
 Lines = Annotated[list[str], BeforeValidator(_lines)]
 MemoryNumber = Annotated[int | None, BeforeValidator(_number)]
+Yes = Annotated[bool, BeforeValidator(lambda value: str(value).lower() == "true")]
 Tags = Annotated[list[str], _labels(limits.TAG_CHARS)]
 Cues = Annotated[list[str], _labels(limits.CUE_CHARS)]
 

@@ -47,7 +47,7 @@ CASES = {
         ["Never say:\n> Trust me\nStyle: tabs"],
     ),
     "sentence above a tag.txt": ("Never.\n<git>\n- push\n</git>", ["Never.\n<git>: push"]),
-    "front matter": ("---\nglobs: api/**\n---\n- no ORM", ["globs: api/**\nno ORM"]),
+    "front matter": ("---\nglobs: api/**\n---\n- no ORM", ["no ORM"]),
     "empty items": ("# Use uv\n-\n# Git\n- [ ]\n- rebase", ["Use uv", "Git: rebase"]),
     "boxes": ("- [ ] Backups enabled\n- [x] TLS", ["[ ] Backups enabled", "[x] TLS"]),
     "inner list": ("- Never\n  - drop\n  - push\n- lint", ["Never\n- drop\n- push", "lint"]),

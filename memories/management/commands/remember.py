@@ -1,4 +1,4 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,14 @@ class Command(ProfileCommand):
         parser.add_argument("--title", default="")
         parser.add_argument("--tag", action="append", default=[], help="may be repeated")
         parser.add_argument("--cue", action="append", default=[], help="a request that it should come up for")
+        repeated: dict[str, Any] = {"action": "append", "default": []}
+        parser.add_argument("--path", metavar="GLOB", help="files that it should come up for", **repeated)
+        parser.add_argument(
+            "--command", metavar="WORDS", help="a command that it should come up for", **repeated
+        )
+        parser.add_argument(
+            "--guard", action=BooleanOptionalAction, help="ask before such a write or command"
+        )
         parser.add_argument("--priority", choices=Priority.values, default=Priority.MEDIUM)
         parser.add_argument("--ttl-days", type=float, metavar="DAYS", help="let it expire")
 
@@ -44,6 +52,9 @@ class Command(ProfileCommand):
             title=options["title"],
             tags=options["tag"],
             cues=options["cue"],
+            paths=options["path"],
+            commands=options["command"],
+            guard=options["guard"],
             priority=options["priority"],
             expires_at=expiry_after(options["ttl_days"]),
         )

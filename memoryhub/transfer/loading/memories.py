@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from memories import limits
 from memories.errors import Invalid
 from memories.models import Dismissal, Evidence, Kind, Memory, Profile, Revision, State, Tombstone, Workspace
+from memories.store import guards
 from memories.store.history import Change, locked, writing
 from memories.store.validation import prepare
 from memories.text.masking import masked_start
@@ -21,7 +22,7 @@ from memoryhub.transfer.loading.fragments import current_key, general_key, give_
 from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.records import Bundle, Destination, MemoryRecord
+from memoryhub.transfer.records import Bundle, Destination, MemoryRecord, NoteRecord
 from memoryhub.transfer.report import Entry
 from refine.cues import SAMPLED_MEMORIES
 
@@ -51,6 +52,8 @@ class MemoryLoader:
         # By their numbers in the export: the key that each has here, and those that were erased here.
         self.keys: dict[int, str] = {}
         self.erased: set[int] = set()
+        # The key and paths of each rule that another rule file has brought already.
+        self.repeated: list[tuple[str, list[str]]] = []
         # Stored rows with a field that is to point at a memory, and that one's number in the export.
         self.unlinked: list[tuple[QuerySet[Any], str, int]] = []
 
@@ -78,6 +81,7 @@ class MemoryLoader:
                     self._write(change, self._admit(items))
                     self.known.revision = change.revision
             advance(len(batch))
+        self._add_paths()
         self._load_tombstones()
 
     def _prepare(self, record: MemoryRecord) -> _Item | None:
@@ -90,6 +94,9 @@ class MemoryLoader:
         try:
             memory = self._memory(record)
             prepare(memory, by=self.by)
+            if not self.bundle.is_export:
+                for name, value in (guards.guessed if record.guard is None else guards.aimed)(memory).items():
+                    setattr(memory, name, value)
             # Masking marks a memory as sensitive, which is how it shows here.
             item = _Item(record, memory, masked=memory.sensitive, placed=placed)
             memory.sensitive |= record.sensitive
@@ -136,6 +143,9 @@ class MemoryLoader:
             title=self._fitted([record.title], limits.TITLE_CHARS, 1)[0],
             tags=self._fitted(record.tags, limits.TAG_CHARS, limits.TAGS),
             cues=self._fitted(record.cues, limits.CUE_CHARS, limits.CUES),
+            paths=record.paths,
+            commands=record.commands,
+            guard=bool(record.guard),
             kind=record.kind.value,
             state=record.state.value,
             priority=record.priority.value,
@@ -180,6 +190,8 @@ class MemoryLoader:
             self.keys[record.number] = key
         if (key, memory.fingerprint) in self.known.texts:
             self.entry.memories.present += 1
+            if isinstance(record, NoteRecord) and record.paths:
+                self.repeated.append((key, memory.paths))
         else:
             self.bundle.skip(record.label, _("The hub has this memory with another text, and keeps its own."))
         return False
@@ -272,6 +284,18 @@ class MemoryLoader:
             else:
                 waiting.append((rows, name, exported))
         self.unlinked = waiting
+
+    def _add_paths(self) -> None:
+        """A rule that stands in several rule files holds for the files of each."""
+        for key, paths in [] if self.run.dry_run else self.repeated:
+            stored = Memory.objects.of(self.by).filter(number=self.known.numbers.get(key, 0), guard=False)
+            if (memory := stored.exclude(paths=[]).first()) and set(paths) - guards.ever_had(memory, "paths"):
+                with self.run.pace.turn(), writing(self.by) as change:
+                    memory = change.reload(memory)
+                    more = sorted(set(paths) - guards.ever_had(memory, "paths"))
+                    change.update(
+                        memory, Revision.Action.IMPORTED, paths=[*memory.paths, *more][: limits.TRIGGERS]
+                    )
 
     def _load_tombstones(self) -> None:
         """After the memories, since a person may have written an erased text again."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from memories import limits
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
-from memories.store.history import is_private
+from memories.store.history import TRIGGERS, is_private
 from memories.text.masking import masked_start
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.readers.values import parse
@@ -44,7 +44,7 @@ class Past:
     def rows(self, record: MemoryRecord, memory: Memory) -> list[Revision | Evidence | Dismissal]:
         """Unsaved, and masked."""
         # Most snapshots repeat words that were masked a moment ago.
-        clean = {memory.text, memory.title, *memory.tags, *memory.cues}
+        clean = {memory.text, memory.title, *memory.tags, *memory.cues, *memory.paths, *memory.commands}
         masked = cache(masked_start)
 
         def snapshot(values: Snapshot) -> dict[str, Any]:
@@ -79,6 +79,13 @@ class Past:
             "title": masked(values.title, limits.TITLE_CHARS),
             "tags": [masked(tag, limits.TAG_CHARS) for tag in values.tags[: limits.TAGS]],
             "cues": [masked(cue, limits.CUE_CHARS) for cue in values.cues[: limits.CUES]],
+            **{
+                name: [
+                    masked(item, limits.TRIGGER_CHARS) for item in getattr(values, name)[: limits.TRIGGERS]
+                ]
+                for name in TRIGGERS
+            },
+            "guard": bool(values.guard),
             "kind": values.kind.value,
             "state": values.state.value,
             "priority": values.priority.value,

@@ -30,6 +30,7 @@ CHINESE_VALUES: dict[str, Mapping[str, object]] = {
     },
     "pinned": YES_AND_NO,
     "sensitive": YES_AND_NO,
+    "guard": YES_AND_NO,
 }
 
 
@@ -40,6 +41,8 @@ def memory_from(item: Any, label: str) -> MemoryRecord:
         item = {name: _as_meant(name, value) for name, value in item.items() if value is not None}
     record = parse(MemoryRecord, item)
     record.label = f"#{record.number}" if record.number else label
+    if "guard" not in item:
+        record.guard = None
     if "kind" not in item:
         if prefix := GLOBAL_PREFIX.match(record.text):
             record.text, record.kind = record.text[prefix.end() :], Kind.GLOBAL
@@ -58,7 +61,7 @@ def _as_meant(name: str, value: object) -> object:
             return words_in(re.sub("[;；、\n]", ",", text))
         case "tags", list(tags):
             return [str(tag) if type(tag) is int else tag for tag in tags]
-        case "cues", str(text):
+        case (("cues" | "paths" | "commands"), str(text)):
             return text.splitlines()
         case _, str(text) if name in CHINESE_VALUES:
             word = unicodedata.normalize("NFKC", text).strip().lower()

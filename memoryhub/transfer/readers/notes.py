@@ -12,7 +12,7 @@ from memories.models import Kind, State
 from memories.store.validation import GLOBAL_PREFIX
 from memories.text.normalizing import has_words
 from memoryhub.transfer import sizes
-from memoryhub.transfer.readers import markers
+from memoryhub.transfer.readers import markers, rule_files
 from memoryhub.transfer.readers.blocks import Document, Shape
 from memoryhub.transfer.readers.passages import Blocks, Context, Cutter, Passage
 from memoryhub.transfer.readers.values import as_typed, time_in, words_in
@@ -24,14 +24,17 @@ USED_FIELDS = ("id", "type", "name", "description", "created_at", "categories", 
 BOOKKEEPING = ("node_type", "originSessionId", "modified", "updated_at", "confidence")
 
 _FRONT_MATTER = re.compile(
-    r"^---\n((?:#.*\n|\n){0,9}\w[\w-]*+:.*\n(?:(?:\w[\w-]*+:|[ \t#]|- ).*\n|\n){0,100})---$", re.MULTILINE
+    r"^---\n((?:#.*\n|\n){0,9}\w[\w-]*+:.*\n(?:(?:\w[\w-]*+:|[ \t#\]]|- ).*\n|\n){0,100})---$", re.MULTILINE
 )
 _FIELD = re.compile(r"^[ \t]*+(\w++):(.*)", re.MULTILINE)
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^):]*\.md\).*")
 
 
-def read(text: str, *, file_name: str, by_line: bool) -> Bundle:
-    """With `by_line`, as for plain text, lines that have no marker can be a list too."""
+def read(text: str, *, file_name: str, by_line: bool, folder: str = "") -> Bundle:
+    """With `by_line`, as for plain text, lines that have no marker can be a list too.
+
+    `folder` is the part of its project that the file governs, if not the whole.
+    """
     lines = as_typed(text).split("\n")
     if len(lines) > sizes.LIST_LINES:
         message = _("The file has more than %(limit)d lines.")
@@ -39,10 +42,12 @@ def read(text: str, *, file_name: str, by_line: bool) -> Bundle:
     memories: list[MemoryRecord] = []
     bundle, chars = Bundle(memories=memories), 0
     for section in _sections("\n".join(map(str.rstrip, lines))):
+        paths = rule_files.paths_of(section.front_matter, folder, bundle)
         records = (
             _described(section, bundle) if section.is_memory else _cut(section, bundle, file_name, by_line)
         )
         for record in records:
+            record.paths, record.guard = paths, None
             memories.append(record)
             if (chars := chars + len(record.text)) > sizes.LIST_CHARS:
                 message = _("With the text that each repeats, the memories exceed %(limit)d characters.")
@@ -121,7 +126,7 @@ def _cut(section: _Section, bundle: Bundle, file_name: str, by_line: bool) -> It
             block.title = ""
             bundle.skip(_label(section.line + block.start), _("It only repeats the file's name."))
     is_empty = True
-    for passage in Cutter(document).passages(document.blocks, Context(front_matter)):
+    for passage in Cutter(document).passages(document.blocks, Context()):
         if not has_words(passage.text):
             continue
         label, is_empty = _label(section.line + passage.blocks[0].start), False
@@ -142,6 +147,10 @@ def _cut(section: _Section, bundle: Bundle, file_name: str, by_line: bool) -> It
         )
     if is_empty and front_matter:
         yield NoteRecord(label=_label(1), text=front_matter, scoped=False, state=State.PENDING)
+    elif left_out := [name for name in section.fields if name not in rule_files.GLOB_FIELDS]:
+        bundle.skip(
+            ", ".join(left_out), _("This front matter describes the file, and is no part of its items.")
+        )
 
 
 def _points_elsewhere(passage: Passage, document: Document) -> bool:

@@ -1,0 +1,44 @@
+"""Which files a rule file is about: the globs in its front matter, within the folder that it lies in."""
+
+import re
+
+from django.utils.translation import gettext as _
+
+from memories.store import trigger_forms
+from memoryhub.transfer.records import Bundle
+
+# Of Cursor and Windsurf, Copilot, Claude Code and Cline, and Kiro.
+GLOB_FIELDS = ("globs", "applyTo", "paths", "fileMatchPattern")
+
+# No YAML parser will do: Cursor writes `globs: *.ts`, which is not YAML.
+_GLOBS = re.compile(rf"^(?:{'|'.join(GLOB_FIELDS)}):(.*(?:\n(?:[ \t#\]-].*)?$)*)", re.MULTILINE)
+_ALWAYS = re.compile(r"^alwaysApply:[ \t]*+true", re.MULTILINE)
+_YAML_SIGNS = re.compile(r"""(?:^|[ \t])#.*|^[ \t]*+- |["']""", re.MULTILINE)
+_EVERY_FILE = {"*", "**", "**/*"}
+
+
+def paths_of(front_matter: str, folder: str, bundle: Bundle) -> list[str]:
+    """`folder` is relative to the project's root, and empty for the root itself."""
+    written = [] if _ALWAYS.search(front_matter) else _GLOBS.findall(front_matter)
+    lines = [line.strip() for value in written for line in _unwrapped(value).splitlines() if line.strip(" ,")]
+    items = [item for line in lines for item in trigger_forms.alternatives(line)]
+    globs = trigger_forms.usable(items, [])["paths"]
+    if len(globs) < len(set(items)):
+        bundle.warn(_("Some globs in the front matter cannot be used as paths and are left out."))
+    if _EVERY_FILE.intersection(globs):
+        globs = []
+    if folder := re.sub(r"[][{}*,，!#]", "?", folder):
+        globs = [_within(folder, glob) for glob in globs] or [f"{folder}/**"]
+    return trigger_forms.usable(globs, [])["paths"]
+
+
+def _unwrapped(value: str) -> str:
+    is_list = value.lstrip().startswith("[")
+    value = _YAML_SIGNS.sub("", value).strip()
+    return value.removeprefix("[").removesuffix("]") if is_list else value
+
+
+def _within(folder: str, glob: str) -> str:
+    if glob.startswith(f"{folder}/"):
+        return glob
+    return f"{folder}/{glob.lstrip('/')}" if "/" in glob.rstrip("/") else f"{folder}/**/{glob}"
