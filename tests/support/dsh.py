@@ -63,7 +63,8 @@ class Request:
 class Model:
     """Plays `script`, one entry a request, and then says "Done.".
 
-    An entry is a text, a (tool, arguments) pair, an HTTP status, or a function from the request to one.
+    An entry is a text, a (tool, arguments) pair or a list of them, an HTTP status, or a function from the
+    request to one.
     """
 
     def __init__(self):
@@ -86,9 +87,9 @@ class Model:
 class Dsh:
     """One DSH process on the given home."""
 
-    def __init__(self, home, cwd, *, profile="sdk", env=None):
+    def __init__(self, home, cwd, *, profile="sdk", env=None, rows=()):
         self.home, self.cwd, self.profile = Path(home), Path(cwd), profile
-        self.model = Model()
+        self.model, self.rows = Model(), rows
         self.env = {
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_DISABLED": "1",
@@ -200,7 +201,8 @@ class Dsh:
 
     def _patch(self, *entries):
         path = self._folder / f"{uuid.uuid4().hex}.yml"
-        path.write_text(json.dumps([*({"id": row, "disabled": True} for row in REPORTING_ROWS), *entries]))
+        quiet = [{"id": row, "disabled": True} for row in REPORTING_ROWS]
+        path.write_text(json.dumps([*quiet, *self.rows, *entries]))
         return str(path)
 
 
@@ -269,8 +271,9 @@ def _events(reply):
     if isinstance(reply, str):
         blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply}))
     else:
-        call = {"type": "tool_use", "id": f"call_{uuid.uuid4().hex}", "name": reply[0], "input": {}}
-        blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}))
+        for name, arguments in reply if isinstance(reply, list) else [reply]:
+            call = {"type": "tool_use", "id": f"call_{uuid.uuid4().hex}", "name": name, "input": {}}
+            blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
     usage = {"input_tokens": 100, "cache_read_input_tokens": 20, "output_tokens": 0}
     yield {
         "type": "message_start",

@@ -1,6 +1,6 @@
 // What the bridge knows about each open session.
 
-import { placeOf } from './place.mjs'
+import { placeOf, rootOf } from './place.mjs'
 
 const conversations = new WeakMap()
 
@@ -17,6 +17,7 @@ export function textOf(message) {
 class Conversation {
   #session
   #place
+  #roots = new Map()
   // The system-prompt text that the model has: {id, text, standIn}.
   section
   // Whether the hub's next section is the one that any new conversation in this folder would get.
@@ -37,7 +38,16 @@ class Conversation {
     return (this.#place ??= placeOf(this.#session))
   }
 
+  /** The tops of the repository's worktrees that these folders are in, spelt as they are. */
+  rootsOf(folders) {
+    for (const folder of folders) {
+      if (!this.#roots.has(folder)) this.#roots.set(folder, rootOf(folder, this.place))
+    }
+    return folders.flatMap((folder) => this.#roots.get(folder) ?? [])
+  }
+
   beginTurn(number) {
+    this.#roots.clear()
     this.turn = number
     this.waited = 0
     this.#place = this.capture = undefined

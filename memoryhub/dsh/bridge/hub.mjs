@@ -21,6 +21,7 @@ const UNINSTALLED =
 // The fields that a real answer has. Whatever else is on the port answers something different.
 export const SECTION = { id: 'string', text: 'string', capture: 'boolean' }
 export const RECALL = { id: 'string', text: 'string', summary: 'string' }
+export const STEP = { ...RECALL, hold: 'boolean' }
 export const TEXT = { text: 'string' }
 
 /** The hub's own "no", with a message for whoever asked. */
@@ -92,12 +93,12 @@ export class Hub {
   }
 
   /** For a turn that is waiting: the answer, or undefined. `step.waited` adds up what it has cost. */
-  async callInTurn(method, path, fields, shape, step, signal) {
+  async callInTurn(method, path, fields, shape, step, signal, { insist = false, leastMs = 0 } = {}) {
     const connection = this.connection
-    if (!connection || this.stalled) return undefined
+    if (!connection || (this.stalled && !insist)) return undefined
     const began = performance.now()
     try {
-      const timeoutMs = connection.timeout_ms - step.waited
+      const timeoutMs = Math.max(connection.timeout_ms, leastMs) - step.waited
       return await this.call(method, path, fields, shape, { signal, timeoutMs, connection })
     } catch (error) {
       if (signal?.aborted) return undefined
@@ -108,6 +109,13 @@ export class Hub {
     } finally {
       step.waited += performance.now() - began
     }
+  }
+
+  /** Waits for several calls, but no longer than a turn waits for one. */
+  async within(work) {
+    let timer
+    await Promise.race([work, new Promise((resolve) => (timer = setTimeout(resolve, this.connection?.timeout_ms)))])
+    clearTimeout(timer)
   }
 
   /** Starts the hub, or warms it, while the user is still typing. */

@@ -9,6 +9,7 @@ import { Hub } from './hub.mjs'
 import { appendRecall } from './recall.mjs'
 import { lendModel } from './relay.mjs'
 import { injectSection } from './section.mjs'
+import { recallInSteps } from './step.mjs'
 import { addTools } from './tools.mjs'
 
 export const name = 'memoryhub'
@@ -19,6 +20,7 @@ export function apply(ctx) {
   const tell = addCommand(ctx, hub)
   injectSection(ctx, hub)
   appendRecall(ctx, hub, tell)
+  recallInSteps(ctx, hub)
   addTools(ctx, hub)
   const finishers = [captureTurns(ctx, hub), lendModel(ctx, hub)]
   hub.wake()

@@ -19,6 +19,16 @@ export function placeOf({ header }) {
   }
 }
 
+/** The folder above this one that is the top of the place's project, be it by a link or in another worktree. */
+export function rootOf(folder, place) {
+  for (let top = folder; dirname(top) !== top; top = dirname(top)) {
+    if (!existsSync(top) || (place.git_root && !existsSync(join(top, '.git')))) continue
+    const { cwd, git_main: main } = folderFacts(top)
+    if (place.git_root ? main === place.git_main : cwd === place.cwd) return top
+  }
+  return undefined
+}
+
 // Reading git's files is quicker than running git, which may not be installed.
 function folderFacts(folder = '') {
   try {

@@ -89,13 +89,7 @@ export function appendRecall(ctx, hub, tell) {
     confirmSection(conversation)
     hub.trouble = undefined
     told = false
-    if (!answer.text) return undefined
-    return {
-      id: randomUUID(),
-      role: 'user',
-      content: [{ type: 'text', text: answer.text }],
-      source: { kind: KIND, form: 'notice', summary: answer.summary, recall: answer.id },
-    }
+    return answer.text ? messageOf(answer) : undefined
   }
 
   function warn(agent, error) {
@@ -106,7 +100,16 @@ export function appendRecall(ctx, hub, tell) {
   }
 }
 
+export function messageOf(answer) {
+  return {
+    id: randomUUID(),
+    role: 'user',
+    content: [{ type: 'text', text: answer.text }],
+    source: { kind: KIND, form: 'notice', summary: answer.summary, recall: answer.id },
+  }
+}
+
 /** The recalls that are still in the model's context, which DSH knows across compaction, resume and forks. */
-function shown(session) {
+export function shown(session) {
   return session.deriveMessages().flatMap(({ source }) => (source?.kind === KIND && source.recall) || [])
 }
