@@ -77,9 +77,9 @@ class EvidenceAdmin(MemberAdmin):
 
 @admin.register(Recall)
 class RecallAdmin(MemberAdmin):
-    list_display = ("at", "message", "size", "by_tool", "conversation", "profile")
+    list_display = ("at", "message", "size", "by_tool", "by_step", "conversation", "profile")
     fields = (*list_display, "memories", "trace")
-    list_filter = (BY_PROFILE, "by_tool")
+    list_filter = (BY_PROFILE, "by_tool", "by_step", "held")
     list_select_related = ("conversation", "profile")
     search_fields = ("message",)
     # The order of an index.

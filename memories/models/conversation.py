@@ -109,6 +109,8 @@ class Recall(models.Model):
     by_tool = models.BooleanField(_("by a tool"), default=False)
     # A tool call's path, command or error brought it. The message is then that command or path.
     by_step = models.BooleanField(_("during a turn"), default=False)
+    # A guard held that call.
+    held = models.BooleanField(_("held by a guard"), default=False)
     # Masked and shortened.
     message = models.TextField(_("message"), blank=True)
     memories = models.ManyToManyField(Memory, related_name="recalls", verbose_name=_("memories"))

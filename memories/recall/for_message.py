@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from memories.capture import remember_request
 from memories.models import Recall, Section
@@ -11,7 +10,7 @@ from memories.models.conversation import new_uid
 from memories.places import conversations
 from memories.places.conversations import Context
 from memories.places.place import Place
-from memories.prompt import framing, notices, section, stamps
+from memories.prompt import framing, notices, stamps
 from memories.prompt.notices import Notices
 from memories.recall import ledger, traces
 from memories.recall.traces import Trace
@@ -105,14 +104,6 @@ class Preview:
 
     def of(self, message: str) -> Recalled:
         return recall(message, self.context.place, by=self.context.by, preview=self)
-
-
-def explained(message: str, context: Context, *, about: list[int]) -> dict[str, Any]:
-    """A preview in plain words, for the command line."""
-    if not context.enabled:
-        return {"text": "", "explanation": ["Memory is switched off here."]}
-    found = Preview(context, section.compose(context.scope), about).of(message)
-    return {"text": found.text, "explanation": traces.explain(found.trace)}
 
 
 def worded(picks: Sequence[Hit], news: Notices, by: Actor, trace: Trace) -> Recalled:

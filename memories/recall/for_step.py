@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 from memories.models import Recall
 from memories.models.actors import Actor
 from memories.places import conversations
-from memories.places.conversations import Context
 from memories.places.place import Place
-from memories.prompt import notices, section
+from memories.prompt import notices
 from memories.prompt.notices import Notices
 from memories.recall import errors, ledger, traces
 from memories.recall.for_message import KEPT_MESSAGE_CHARS, Preview, Recalled, record, worded
@@ -72,28 +70,18 @@ def recall(
 
     # Record.
     if recalled.text and not preview:
-        row = Recall(by_step=True, turn_number=turn_number, message=_described(call))
+        row = Recall(by_step=True, held=recalled.hold, turn_number=turn_number, message=_described(call))
         record(row, recalled, news, context)
     return recalled
 
 
 def previewed(call: ToolCall, preview: Preview) -> Recalled:
-    """The guards that would hold the call, or else what would come with its result."""
+    """What would come with the call's result or, if it has none yet, the guards that would hold it."""
     place, by = preview.context.place, preview.context.by
-    before = recall(replace(call, output=None), place, by=by, preview=preview)
-    return (
-        before
-        if before.hold
-        else recall(replace(call, output=call.output or ""), place, by=by, preview=preview)
-    )
-
-
-def explained(call: ToolCall, context: Context, *, about: list[int]) -> dict[str, Any]:
-    """A preview in plain words, for the command line."""
-    if not context.enabled:
-        return {"text": "", "explanation": ["Memory is switched off here."]}
-    found = previewed(call, Preview(context, section.compose(context.scope), about))
-    return {"text": found.text, "explanation": traces.explain(found.trace)}
+    found = recall(call, place, by=by, preview=preview)
+    if call.output is None and not found.hold:
+        return recall(replace(call, output=""), place, by=by, preview=preview)
+    return found
 
 
 def _merged(hits: list[Hit]) -> list[Hit]:

@@ -17,3 +17,7 @@ class ToolCall:
     workdir: str = ""
     # Other folders that are the repository's top, such as a linked worktree that the call reaches into.
     roots: Sequence[str] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.paths or self.writes or self.command or self.output)

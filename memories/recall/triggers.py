@@ -20,7 +20,7 @@ from memories.recall.tool_call import ToolCall
 from memories.search import ranking
 from memories.search.hits import Hit, Via
 from memories.search.lookups import confirm
-from memories.search.scoring.triggers import File, Trigger, given, written_in
+from memories.search.scoring.triggers import File, Trigger, given
 from memories.text import effects
 from memories.text.effects import Run
 
@@ -33,7 +33,6 @@ _NOWHERE = "/repository"
 class Touched(NamedTuple):
     runs: list[Run]
     files: list[File]
-    scripts: list[File]
     written: list[File]
     # What a shell writes, and whether it is removed.
     swept: list[tuple[File, bool]]
@@ -69,13 +68,12 @@ def touched_by(call: ToolCall, context: Context) -> Touched:
     swept = [
         (file, path in removed) for path in dict.fromkeys(does.written) for file in checkout.files([path])
     ]
-    scripts = checkout.files(does.scripts)
     written = checkout.files([*call.writes, *does.written])
     # A word of a command may be a folder as well as a file.
     folders = [File(f"{file.path}/", file.any_case) for file in checkout.files(does.named)]
     written += [File(f"{file.path}/", file.any_case) for file, is_removed in swept if is_removed]
-    files = [*checkout.files([*call.paths, *does.named]), *folders, *scripts, *written]
-    return Touched(does.runs, list(dict.fromkeys(files)), scripts, written, swept)
+    files = [*checkout.files([*call.paths, *does.named]), *folders, *written]
+    return Touched(does.runs, list(dict.fromkeys(files)), written, swept)
 
 
 def guards(touched: Touched, scope: Scope) -> list[Hit]:
@@ -85,13 +83,9 @@ def guards(touched: Touched, scope: Scope) -> list[Hit]:
     place = (scope.profile.pk, scope.user.pk, scope.workspace_ids, scope.conversation_id)
     hits = [
         _hit(number, trigger)
-        for number, text, paths, commands in _guards(*place, timezone.now())
-        # A rule often names what to do instead, so its text counts only if it has no triggers of its own.
-        if (
-            trigger := next(
-                (t for t in given(paths, commands) or written_in(text) if _holds(t, touched)), None
-            )
-        )
+        for number, paths, commands in _guards(*place, timezone.now())
+        # Not those in its text, which often names what to do instead.
+        if (trigger := next((each for each in given(paths, commands) if _holds(each, touched)), None))
     ][:MOST_MATCHES]
     confirm(hits, scope)
     return [hit for hit in hits if hit.memory]
@@ -112,8 +106,7 @@ def matches(touched: Touched, scope: Scope) -> list[Hit]:
 
 
 def _holds(trigger: Trigger, touched: Touched) -> bool:
-    # "Never run reset_db.sh" does not say whether it names a file or a command.
-    met: list[File | Run] = [*touched.runs, *touched.written, *(touched.scripts if trigger.literal else ())]
+    met: list[File | Run] = [*touched.runs, *touched.written]
     return any(map(trigger.matches, met)) or any(
         trigger.falls_to(file, removed=removed) for file, removed in touched.swept
     )
@@ -153,7 +146,7 @@ def _checkout(call: ToolCall, context: Context) -> _Checkout:
 @prepared
 def _guards(
     profile_id: int, user_id: int, workspace_ids: list[int], conversation_id: int | None, now: datetime
-) -> QuerySet[Memory, tuple[int, str, list[str], list[str]]]:
+) -> QuerySet[Memory, tuple[int, list[str], list[str]]]:
     scope = Scope(Profile(pk=profile_id), User(pk=user_id), None, conversation_id, frozenset(workspace_ids))
     rows = Memory.objects.within(scope, now).filter(guard=True).order_by("number")
-    return rows.values_list("number", "text", "paths", "commands")
+    return rows.values_list("number", "paths", "commands")

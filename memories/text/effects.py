@@ -87,7 +87,6 @@ class Effects:
 
     runs: list[Run] = field(default_factory=list)
     named: list[str] = field(default_factory=list)
-    scripts: list[str] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
 
@@ -126,7 +125,7 @@ def _read_words(
     run, folder = _run_of(words), command.shell.folder
     effects.runs.append(run)
     if _looks_like_file(words[0]):
-        effects.scripts += _from(folder, words[:1])
+        effects.named += _from(folder, words[:1])
     if lines := _lines_of(run, command):
         inner = run.program in _WINDOWS_SHELLS or (powershell and run.program not in _POSIX_SHELLS)
         for line in lines:

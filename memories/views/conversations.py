@@ -22,6 +22,7 @@ from memories.views.reasons import reasons
 
 PAGE_SIZE = 25
 TURNS_PER_PAGE = 10
+RECALLS_PER_TURN = 30
 OPENING_CHARS = 160
 
 
@@ -88,9 +89,11 @@ def dismiss(request: Request, by: Actor, pk: int, number: int) -> HttpResponse:
         feedback.undismiss(row, memory, by=by)
     else:
         feedback.dismiss(row, memory, by=by)
-        notify(
-            request, _("#%(number)d will no longer come up for messages like this one.") % {"number": number}
-        )
+        if row.by_step:
+            said = _("#%(number)d will no longer come up for tool calls like this one.")
+        else:
+            said = _("#%(number)d will no longer come up for messages like this one.")
+        notify(request, said % {"number": number})
     return changed(request)
 
 
@@ -131,7 +134,7 @@ def _exchanges(by: Actor, conversation: Conversation, numbers: list[int], *, is_
         exchanges[turn.number].turn = turn
     recalls = conversation.recalls.filter(in_page).defer("trace", "told").order_by("-pk")
     brought = Prefetch("memories", Memory.objects.open_to(by.user).order_by("number"))
-    rows = list(recalls.prefetch_related(brought)[: 5 * TURNS_PER_PAGE])
+    rows = list(recalls.prefetch_related(brought)[: RECALLS_PER_TURN * TURNS_PER_PAGE])
     dismissals = by.profile.dismissals.filter(user=by.user, message__in=[row.message for row in rows])
     dismissed = set(dismissals.values_list("memory", "message"))
     for row in reversed(rows):

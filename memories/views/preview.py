@@ -1,4 +1,4 @@
-"""What DSH would get for a message, from the code that serves DSH and with no side effects."""
+"""What DSH would get for a message or a tool call, from the code that serves DSH and with no side effects."""
 
 import re
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from memories import limits
 from memories.capture import remember_request
 from memories.models.actors import Actor
 from memories.places.conversations import Context
 from memories.places.place import Place
 from memories.prompt import section
-from memories.recall import for_message
+from memories.recall import for_message, for_step
+from memories.recall.tool_call import ToolCall
 from memories.text.normalizing import storable
 from memories.views.base import Request, numbers_in, profile_page
 from memories.views.lookups import chosen_workspace, workspace_choices
@@ -28,13 +30,26 @@ def preview(request: Request, by: Actor) -> HttpResponse:
     context = Context(by, Place(), workspace=workspace)
     message = storable(request.POST.get("message", ""))
     page: dict[str, Any] = {"context": context, "message": message, "about": given.get("about", "")}
+    page["call"] = call = _call(request) if given.get("of") == "call" else None
     if context.enabled:
         page["section"] = prompt = section.compose(context.scope)
-        if message.strip():
-            about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
-            page["recall"] = answer = for_message.Preview(context, prompt, about).of(message)
-            page["reasons"] = reasons(answer.trace, by, first=about)
-            page["would_save"] = remember_request.parse(message)
+        about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
+        start = for_message.Preview(context, prompt, about)
+        if call and not call.is_empty:
+            page["recall"] = for_step.previewed(call, start)
+        elif message.strip():
+            page["recall"], page["would_save"] = start.of(message), remember_request.parse(message)
+        if "recall" in page:
+            page["reasons"] = reasons(page["recall"].trace, by, first=about)
     if request.htmx:
         return render(request, "preview/result.html", page)
     return render(request, "preview/preview.html", page | {"workspaces": workspace_choices(by)})
+
+
+def _call(request: Request) -> ToolCall:
+    path, command, output = (
+        storable(request.POST.get(name, "")).strip() for name in ("path", "command", "output")
+    )
+    paths = [path] if path else []
+    writes = paths if "writes" in request.POST else []
+    return ToolCall(paths, writes, command[: limits.COMMAND_CHARS], output or None, "failed" in request.POST)

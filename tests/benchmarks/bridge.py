@@ -1,6 +1,6 @@
-"""The time that the bridge adds to a warm turn of the real DSH, whose model answers at once.
+"""The time that the bridge adds to a warm turn and to a tool call of the real DSH, whose model answers at once.
 
-python -m tests.benchmarks.bridge [--sizes 1000 10000] [--turns 120] [--keywords]
+python -m tests.benchmarks.bridge [--sizes 1000 10000] [--turns 120] [--rounds 9] [--keywords]
 """
 
 import argparse
@@ -10,8 +10,12 @@ import platform
 import random
 import tempfile
 import time
+import uuid
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
+
+import psutil
 
 from tests.dsh.wire import Wire
 from tests.support.dsh import Dsh
@@ -21,6 +25,15 @@ WARM_UP_TURNS = 20
 TURNS_PER_CONVERSATION = 10
 # People pause between turns, and the bridge delivers the last one meanwhile.
 PAUSE_SECONDS = 0.1
+CALLS_PER_TURN = 50
+# None of these matches a memory.
+CALLS = {
+    "read": lambda n: {"file_path": f"src/module{n}.py"},
+    "write": lambda n: {"file_path": f"src/{uuid.uuid4().hex}.py", "content": "pass"},
+    "bash": lambda n: {"command": f"cd src && wc -l module{n}.py | sort", "description": "Count lines"},
+}
+MODULE = "def total(order):\n    return sum(line.price for line in order.lines)\n\n\n" * 30
+GUARDS = 10
 RULES = "回复用简体中文，不要客套。Run the tests before every commit.\n" * 20
 WORDS = (
     "billing search checkout gateway reporting inventory login export scheduler upload",
@@ -57,6 +70,12 @@ def timed(chat, text):
 
 def fill(hub, size):
     memories = [{"text": text} for text in sentences(FACTS, size, seed=size)]
+    for number, memory in enumerate(memories[::10]):
+        memory |= {
+            "paths": [f"services/s{number}/**"],
+            "commands": [f"make s{number}"],
+            "guard": number < GUARDS,
+        }
     (source := hub.output.with_name("store.json")).write_text(json.dumps({"memories": memories}))
     hub.run("import", source)
     hub.python(
@@ -94,6 +113,27 @@ def compare(plain, bridged, turns):
     print(f"  {recalled} of {turns} turns recalled something")
 
 
+def compare_calls(plain, bridged, rounds):
+    """A call's time runs from the model's request before it to the one after it."""
+    (plain.cwd / "src").mkdir(exist_ok=True)
+    for number in range(CALLS_PER_TURN):
+        (plain.cwd / "src" / f"module{number}.py").write_text(MODULE)
+    for tool, arguments in CALLS.items():
+        times = {plain: [], bridged: []}
+        for number in range(1 + rounds):
+            for dsh in list(times)[:: 1 if number % 2 else -1]:
+                chat = dsh.chat()
+                chat.say("hello", *((tool, arguments(n)) for n in range(CALLS_PER_TURN)))
+                assert not any("<memoryhub" in each.new or "Error" in each.new for each in chat.requests[1:])
+                if number:
+                    times[dsh] += [1000 * (b.at - a.at) for a, b in pairwise(chat.requests)]
+        added = median(times[bridged]) - median(times[plain])
+        print(f"  {tool}: {spread(times[plain])} alone, {spread(times[bridged])} with the bridge;", end=" ")
+        print(f"adds {added:.1f} ms a call, at a load of {psutil.getloadavg()[0]:.1f}")
+    held = bridged.chat().use("bash", command="make s0", description="Guarded")
+    assert "did not run" in held and not bridged.errors, f"The bridge went without the hub: {bridged.errors}"
+
+
 def hang(hub, bridged):
     with Wire(hub) as wire:
         hub.run("connect", "--no-import", "--no-autostart", "--url", wire.url)
@@ -112,6 +152,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000], help="memories in the store")
     parser.add_argument("--turns", type=int, default=120)
+    parser.add_argument("--rounds", type=int, default=9, help="turns of 50 calls, for each tool")
     parser.add_argument("--keywords", action="store_true", help="without the embedding model")
     options = parser.parse_args()
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
@@ -125,6 +166,7 @@ def main():
             fill(hub, size)
             print(f"{size:,} memories, embeddings {hub.call('GET', '/status')['semantic']}")
             compare(plain.start(), bridged.start(), options.turns)
+            compare_calls(plain, bridged, options.rounds)
             hang(hub, bridged)
 
 

@@ -53,3 +53,18 @@ def test_a_running_hub_embeds_what_other_processes_write_and_keeps_it_over_a_res
         assert "keywords and meaning" in hub.run("recall", "Which foods make my child sick?", "--explain")
         hub.stop()
         assert hub.run("search", "Which foods make my child sick?") == "No memory matches."
+
+
+def test_recall_explains_a_tool_call(agent, tmp_path):
+    agent.save(
+        "Ask Lin first.", kind="general", source="user", paths=["db/"], commands=["make reset"], guard=True
+    )
+    here = ("--cwd", str(tmp_path), "--explain")
+    assert "#1 was picked. The call touches one of its paths." in run("recall", "--path", "db/a.sql", *here)
+    assert "#1 is a guard" in run("recall", "--path", "db/a.sql", "--writes", *here)
+    assert "#1 was picked. The call runs" in run("recall", "--command", "make reset", "--output", "ok", *here)
+    assert "#1 matches nothing" in run("recall", "--command", "make", "--about", "1", *here)
+    assert not Recall.objects.exists()
+    for neither_or_both in ([], ["hello", "--command", "make"]):
+        with pytest.raises(CommandError, match="either a message"):
+            run("recall", *neither_or_both)

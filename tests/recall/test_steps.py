@@ -235,6 +235,14 @@ def test_the_closest_come_first_and_the_rest_with_later_calls(agent, save, me):
     assert all(len(answer["text"]) <= me.profile.recall_chars for answer in answers)
 
 
+def test_what_a_text_names_is_a_trigger_unless_it_is_one_of_many(agent, save):
+    save("Bump the version in `api/version.py`, then run `make proto`.")
+    save("The layout: `src/`, `api/`, `docs/` and `*.py`.")
+    for call in ({"paths": ["services/api/version.py"]}, {"command": "cd api && make proto"}):
+        assert numbers(after(agent, shown=[], **call)) == [1]
+    assert not after(agent, shown=[], paths=["src/version.py"], command="make test")["text"]
+
+
 def test_an_edit_of_the_triggers_counts_at_once(agent, save, me):
     memory = save(paths=["a.py"])
     assert not after(agent, paths=["b.py"])["text"]

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+import time
 import uuid
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,7 +28,7 @@ class Request:
     """What the model received, in the Messages format."""
 
     def __init__(self, body):
-        self.body = body
+        self.body, self.at = body, time.perf_counter()
         self.messages = body["messages"]
         self.system = _text(body.get("system", ""))
         self.tools = {tool["name"]: tool for tool in body.get("tools", [])}

@@ -47,6 +47,28 @@ def test_preview_shows_what_dsh_gets_and_changes_nothing(page, agent, remember):
     assert page.locator("#recall-text").text_content() == agent.recall("How do I deploy the shop?")["text"]
 
 
+def test_a_tool_call_is_previewed_and_its_recall_shown_and_dismissed(page, agent, remember):
+    remember("The importer reads these tables by name", paths=["db/"])
+    remember("Ask Lin before a reset", commands=["make reset"], guard=True)
+    page.goto(f"{HOME}preview/")
+    page.get_by_role("link", name="A tool call").click()
+    page.get_by_label("Command").fill("ls && make reset")
+    expect(page.get_by_role("heading", name="Held until you allow it")).to_be_visible()
+    held = agent.call("post", "/recall/step", command="ls && make reset", turn=1)
+    assert page.locator("#recall-text").text_content() == held["text"]
+    page.get_by_label("Command").fill("")
+    page.get_by_label("File, from").fill("db/a.sql")
+    expect(page.locator(".reasons")).to_contain_text("touches one of its paths")
+    read = {"paths": ["db/a.sql"], "output": "", "turn": 1}
+    assert page.locator("#recall-text").text_content() == agent.call("post", "/recall/step", **read)["text"]
+
+    page.goto(f"{HOME}conversations/{Recall.objects.first().conversation_id}/")
+    expect(page.locator(".exchange")).to_contain_text("Held by a guard ls && make reset")
+    page.get_by_role("button", name="Not helpful").click()
+    expect(page.get_by_text("Marked as unhelpful")).to_be_visible()
+    assert not agent.at(session="second").call("post", "/recall/step", **read)["text"]
+
+
 def test_a_turn_is_found_its_recall_dismissed_and_the_conversation_deleted(page, agent, remember):
     remember("Deploy the shop with make ship")
     message = "How do I deploy the shop? 周岚在等"

@@ -1,5 +1,6 @@
 """Whether a path or a command matches a trigger, and an index that spares trying every one."""
 
+import math
 import posixpath
 import re
 from collections import defaultdict
@@ -16,6 +17,9 @@ from memories.text.effects import Run, is_option
 
 # A subcommand stands among a command's first few arguments.
 LEADING = 12
+# The more paths a text names, the less it is about each, and `src/` or `*.ts` says least. By whether the path
+# has a folder before its last name, and whether it is one file.
+MOST_PATHS_NAMED = {(False, False): 1, (False, True): 4, (True, False): 4, (True, True): math.inf}
 _WILDCARD = re.compile(r"[*?\[\\]")
 _SHORT_OPTIONS = re.compile(r"-[a-zA-Z]{1,4}")
 # The two that nearly every program spells both ways.
@@ -109,7 +113,12 @@ def given(paths: Sequence[str], commands: Sequence[str]) -> list[Trigger]:
 
 def written_in(text: str) -> Iterator[Trigger]:
     yield from (Trigger(command, True, literal=True) for command in literals.commands_in(text))
-    yield from (Trigger(path, False, literal=True) for path in literals.paths_in(text))
+    paths = literals.paths_in(text)
+    for path in paths:
+        *folders, name = path.strip("/").removeprefix("**/").split("/")
+        is_one_file = not path.endswith("/") and "*" not in path and ("." in name or not folders)
+        if len(paths) <= MOST_PATHS_NAMED[bool(folders), is_one_file]:
+            yield Trigger(path, False, literal=True)
 
 
 @lru_cache(maxsize=4096)
