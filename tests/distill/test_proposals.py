@@ -415,3 +415,12 @@ def test_a_proposal_may_speak_of_a_thinking_tag(talk, distil, chat_model, me):
     chat_model.proposes(fact(text))
     distil()
     assert [proposal.text for proposal in queue(me)] == [text]
+
+
+def test_a_model_proposes_triggers_and_a_slip_costs_only_that_trigger(talk, distil, chat_model, me):
+    talk("payouts is Marisol's, hands off")
+    triggers = {"paths": [".\\payouts\\", "../elsewhere"], "commands": "a && b", "guard": True}
+    chat_model.proposes(fact("Marisol owns payouts.", "payouts is Marisol's", **triggers))
+    distil()
+    [proposal] = queue(me)
+    assert (proposal.paths, proposal.commands, proposal.guard) == (["/payouts/"], [], True)
