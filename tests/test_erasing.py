@@ -32,7 +32,7 @@ def everything_stored():
 def spread_everywhere(agent, me):
     """A rule that has been asked for, edited, quoted, proposed upon and put into a section."""
     agent.recall(f"[global] {FIRST}", turn=1)
-    memory = actions.edit(Memory.objects.get(), by=me, text=SECOND).memory
+    memory = actions.edit(Memory.objects.get(), by=me, text=SECOND, paths=["Zanzibar/"]).memory
     agent.call("patch", "/memories/1", priority="low")
     assert SECOND in agent.section(session="second")
     mine = {"profile": me.profile, "user": me.user}

@@ -273,7 +273,15 @@ def test_switching_automatic_runs_off_stops_one_that_has_not_begun(talk, auto, c
 def give_cues(request):
     numbers = re.findall(r'number="(\d+)"', request["messages"][-1]["content"])
     entries = [
-        {"number": number, "text": "Rewritten", "tags": ["new"], "cues": ["ship it"]} for number in numbers
+        {
+            "number": number,
+            "text": "Rewritten",
+            "tags": ["new"],
+            "cues": ["ship it"],
+            "paths": "ci/",
+            "guard": True,
+        }
+        for number in numbers
     ]
     return json.dumps({"memories": entries})
 
@@ -292,6 +300,7 @@ def test_the_cue_task_fills_what_is_missing_and_changes_nothing_else(me, chat_mo
         ["mine"],
         ["ship it"],
     )
+    assert me.profile.memories.values_list("paths", "guard").get(number=1) == (["ci/"], False)
     assert not re.search("Private|Complete", "".join(chat_model.prompts))
 
 
