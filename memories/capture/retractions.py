@@ -37,6 +37,13 @@ def is_off_the_record(message: str) -> bool:
     return any(_OFF_THE_RECORD.search(each) for passage in passages for each in sentences.stripped(passage))
 
 
+def is_about_the_last_turn(message: str) -> bool:
+    """Whether it opens with such a wish. In “Don't remember this: …”, what follows is meant."""
+    opening = "".join(sentences.stripped(own_words.typed(message)[0])[:1])
+    wish = _OFF_THE_RECORD.search(own_words.unquoted(opening))
+    return wish is not None and not wish[0].endswith((":", "："))
+
+
 def is_second_thought(message: str) -> bool:
     """Whether it takes something back, and says nothing else."""
     return bool(_SECOND_THOUGHT.fullmatch(message))

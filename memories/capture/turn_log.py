@@ -60,8 +60,9 @@ def record(context: Context, exchange: Exchange) -> bool:
         proposals = []
     logging = context.by.profile.capture
     off_the_record = _is_off_the_record(turn)
-    retracts = context.conversation and (off_the_record or _is_second_thought(turn))
-    if not (logging or proposals or retracts):
+    surely = any(map(retractions.is_about_the_last_turn, turn.said_by_user[:1]))
+    retracts = context.conversation and (surely or _is_second_thought(turn))
+    if not (logging or proposals or retracts or (off_the_record and context.conversation)):
         return False
     # One transaction, so that a turn whose proposals were not stored is delivered again.
     with transaction.atomic():
@@ -72,7 +73,7 @@ def record(context: Context, exchange: Exchange) -> bool:
         if off_the_record:
             _keep_from_distillation(turn)
         if retracts:
-            retractions.withdraw(turn.conversation, turn.number - 1, by=context.by, surely=off_the_record)
+            retractions.withdraw(turn.conversation, turn.number - 1, by=context.by, surely=surely)
         rules.propose(proposals, turn, by=context.by)
     return logging
 

@@ -193,7 +193,7 @@ def test_a_rejected_find_does_not_return(talk, me):
         ("这条不用记住，临时的", True),
     ],
 )
-def test_a_card_that_the_next_message_takes_back_goes_to_the_trash(talk, me, second_thought, log):
+def test_a_proposal_that_the_next_message_takes_back_goes_to_the_trash(talk, me, second_thought, log):
     configure(me, capture=log)
     talk("Never push to main.")
     talk("From now on use tabs.")
@@ -235,7 +235,7 @@ def test_a_second_thought_that_may_be_about_the_task_takes_no_rule_back(talk, me
     assert len(queue(me)) == 1
 
 
-def test_a_card_that_a_person_has_edited_is_not_taken_back(talk, me):
+def test_a_proposal_that_a_person_has_edited_is_not_taken_back(talk, me):
     talk("From now on use tabs.")
     actions.edit(queue(me)[0], by=me, text="Use tabs")
     talk("Scratch that.")
@@ -264,3 +264,18 @@ def test_a_find_that_held_a_secret_is_sensitive(talk, me):
     talk("Remember that the database is postgres://app:madeup-hunter2@db.example.com/shop")
     [proposal] = queue(me)
     assert proposal.sensitive and "hunter2" not in proposal.text
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Don't remember this: I am moving to Berlin",
+        "I am moving. That is off the record.",
+        "别记这个：我在面试别家",
+    ],
+)
+def test_a_wish_about_its_own_message_leaves_the_last_proposal_alone(talk, me, message):
+    talk("From now on use tabs.")
+    talk(message)
+    assert [proposal.text for proposal in queue(me)] == ["From now on use tabs."]
+    assert not me.profile.turns.waiting().filter(number=2).exists()
