@@ -1,7 +1,7 @@
 """Runs MemoryHub from this checkout, with nothing installed but Python.
 
     python run.py serve     or any other command
-    python run.py test      further arguments go to pytest
+    python run.py test      --quick leaves out the slow ones; further arguments go to pytest
 
 What is needed goes into .venv, through pip and whichever mirror pip is set to use.
 """
@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Tests of one file share servers, so each file stays on one worker.
+IN_PARALLEL = ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
 
 
 def main(arguments):
@@ -35,7 +37,7 @@ def main(arguments):
     install("memoryhub", sources, ["--no-deps", "--editable", ROOT])
     if testing:
         os.chdir(ROOT)
-        hand_over(["-m", "pytest", *arguments[1:]])
+        hand_over(["-m", "pytest", *IN_PARALLEL, *arguments[1:]])
     hand_over([ROOT / "manage.py", *arguments])
 
 

@@ -11,6 +11,21 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 pytest_plugins = ["tests.support.browser", "tests.support.chat_model", "tests.support.hub"]
+# Each of these starts other programs, or loads the embedding model.
+SLOW_FIXTURES = {"make_hub", "make_dsh", "shared_owner", "browser", "live_server", "encoder"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the fast tests that need no other program")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = [
+            item for item in items if SLOW_FIXTURES & {*item.fixturenames} or item.get_closest_marker("slow")
+        ]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]
 
 
 @pytest.fixture(autouse=True)

@@ -18,6 +18,8 @@ from memories.store import actions, persona, profiles
 from refine.models import Candidate
 from tests.support.agent import Agent
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = {
     f"private{word}"
     for word in ("persona", "ephemeral", "proposal", "turn", "quote", "message", "job", "draft", "wording")

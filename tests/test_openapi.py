@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_no_request_causes_a_server_error_or_an_undocumented_answer(hub, tmp_path):
     hub.call("POST", "/memories", text="Deploy with make ship")

@@ -20,6 +20,8 @@ from memories.store.history import snapshot
 from memories.text.sizes import byte_size
 from tests.support.agent import Agent
 
+pytestmark = pytest.mark.slow
+
 FOLDERS = ["/projects/api", "/elsewhere/api"]
 KINDS = ["global", "persona", "project", "general", "ephemeral"]
 PERSON_ACTIONS = {

@@ -23,7 +23,7 @@ def contained(text: str) -> str:
 
 
 def line(memory: Memory, zone: ZoneInfo, text: str | None = None) -> str:
-    """One entry. Pass `text` to show an excerpt. Select the memory's workspace with it."""
+    """One entry. Pass `text` to show a part. Select the memory's workspace with it."""
     labels = [memory.stated_at.astimezone(zone).date().isoformat()]
     if memory.workspace:
         labels.append(f"project {memory.workspace.name}")
@@ -34,7 +34,7 @@ def line(memory: Memory, zone: ZoneInfo, text: str | None = None) -> str:
     if text is None or text == memory.text:
         text = memory.text
     else:
-        labels.append("excerpt; memory_read has the rest")
+        labels.append("shortened; memory_read has the rest")
     title = f"{memory.title}: " if memory.title and not text.startswith(memory.title) else ""
     return contained(f"- #{memory.number} ({', '.join(labels)}) {title}{text}")
 

@@ -7,16 +7,16 @@ from zoneinfo import ZoneInfo
 
 from memories.models import Memory, Profile
 from memories.prompt import framing
-from memories.search.scoring.likeness import excerpt
+from memories.search.scoring.likeness import best_part
 from memories.search.scoring.terms import Terms
 from memories.text.sizes import byte_size
 
-SHORTEST_EXCERPT, LONGEST_EXCERPT = 60, 800
+SHORTEST_PART, LONGEST_PART = 60, 800
 
 
 class Wish(NamedTuple):
     memory: Memory
-    # What an excerpt should show.
+    # What a shortened text should show.
     wanted: Terms
     # Whether it is its topic's best, which is sure of a share.
     leads: bool
@@ -31,7 +31,7 @@ class Budget:
     zone: ZoneInfo
 
     def share(self, wishes: Sequence[Wish]) -> list[str]:
-        """For each wish, in order: its text, an excerpt, or "" if there is no room."""
+        """For each wish, in order: its text, a part of it, or "" if there is no room."""
         room = self.size - self.measure(f"{framing.OPENING}\n{framing.CLOSING}")
         costs = [self._cost(wish.memory, wish.memory.text) for wish in wishes]
         fair = room // max(sum(wish.leads for wish in wishes), 1)
@@ -42,7 +42,7 @@ class Budget:
             text = wish.memory.text
             if costs[position] > own:
                 waiting = sum(cost for other, cost in later if not other.leads)
-                text = self._excerpt(wish, own - min(waiting, own // 2)) or self._excerpt(wish, own)
+                text = self._shortened(wish, own - min(waiting, own // 2)) or self._shortened(wish, own)
             room -= self._cost(wish.memory, text) if text else 0
             texts.append(text)
         return texts
@@ -50,11 +50,11 @@ class Budget:
     def _cost(self, memory: Memory, text: str) -> int:
         return self.measure(framing.line(memory, self.zone, text)) + 1
 
-    def _excerpt(self, wish: Wish, room: int) -> str:
+    def _shortened(self, wish: Wish, room: int) -> str:
         labels = self._cost(wish.memory, "")
-        chars = min(room - labels, LONGEST_EXCERPT, len(wish.memory.text) - 1)
-        while chars >= SHORTEST_EXCERPT:
-            text = excerpt(wish.memory.text, wish.wanted, chars)
+        chars = min(room - labels, LONGEST_PART, len(wish.memory.text) - 1)
+        while chars >= SHORTEST_PART:
+            text = best_part(wish.memory.text, wish.wanted, chars)
             cost = self._cost(wish.memory, text)
             if cost <= room:
                 return text

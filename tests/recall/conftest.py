@@ -39,7 +39,7 @@ def embed(encoder, me, monkeypatch, settings):
     return embed_all
 
 
-@pytest.fixture(params=["keywords", "meaning"])
+@pytest.fixture(params=["keywords", pytest.param("meaning", marks=pytest.mark.slow)])
 def settle(request):
     """Runs a test both without the model and with it. Call it after saving."""
     return request.getfixturevalue("embed") if request.param == "meaning" else lambda: None

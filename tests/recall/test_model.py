@@ -19,6 +19,8 @@ from memories.search.embedding import runtime
 from tests.support.hub import wait_for
 from tests.upgrade.releases import tables
 
+pytestmark = pytest.mark.slow
+
 BODY = bytes(range(256)) * 4000
 WANTED = files.RemoteFile("weights", len(BODY), hashlib.sha256(BODY).hexdigest())
 SMALL_MODEL = ("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", "config.json", "tokenizer.json")

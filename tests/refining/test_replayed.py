@@ -8,6 +8,8 @@ import pytest
 from refine.checks.report import check
 from tests.support import candidates
 
+pytestmark = pytest.mark.slow
+
 WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?|\d+|[\u4e00-\u9fff]")
 
 

@@ -10,6 +10,8 @@ from django.conf import settings
 
 from tests.support.hub import Hub, free_port, sqlite_only
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def stopped(tmp_path_factory):

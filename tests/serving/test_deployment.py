@@ -13,6 +13,8 @@ from django.conf import settings
 
 from tests.support.hub import Hub, browser, free_port, postgresql_only, wait_for
 
+pytestmark = pytest.mark.slow
+
 MANUAL = settings.PACKAGE_DIR.parent / "docs" / "teams.md"
 PASSWORD = "a long password"
 NGINX = """

@@ -21,6 +21,8 @@ from tests.support.hub import Hub, browser, wait_for
 from tests.transfer.stores import SECRET, exported, texts, thirdparty_store
 from tests.transfer.test_round_trip import lived_in  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_profile_moves_to_another_hub_and_back(lived_in, other_profile, tmp_path, write, bring):  # noqa: F811
     """The other hub is always on SQLite, so a run on PostgreSQL crosses between the two."""

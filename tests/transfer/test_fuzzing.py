@@ -18,6 +18,8 @@ from memoryhub.transfer.importing import import_all
 from tests.transfer import stores
 from tests.transfer.test_round_trip import lived_in  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 quickly = settings(max_examples=40, suppress_health_check=list(HealthCheck))
 WORDS = [
     "",

@@ -15,6 +15,8 @@ from memoryhub.transfer.readers import document
 from memoryhub.transfer.records import Streamed
 from tests.transfer.stores import texts
 
+pytestmark = pytest.mark.slow
+
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text('a中😀"\\\n\ud83d'),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text("ab"), inner, max_size=3),

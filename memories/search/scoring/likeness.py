@@ -16,7 +16,7 @@ def overlap(first: Terms, second: Terms) -> float:
     return max(map(dice, first, second))
 
 
-def excerpt(text: str, wanted: Terms, chars: int) -> str:
+def best_part(text: str, wanted: Terms, chars: int) -> str:
     """At most `chars` characters, starting near the place that shares most with `wanted`."""
     step = max(chars // 3, 40)
     blocks = [terms(text[start : start + step + 20]).glossed for start in range(0, len(text), step)]
