@@ -93,6 +93,9 @@ def health(request: HttpRequest) -> Any:
 
 @api.get("/status", response=or_error(StatusOut), tags=["hub"])
 def status(request: TokenRequest) -> Any:
+    # It loads numpy, which would slow every command.
+    from memories.past.upkeep import count_unindexed
+
     by = request.auth
     meaning = search_status.of(by.profile)
     return {
@@ -100,7 +103,7 @@ def status(request: TokenRequest) -> Any:
         "semantic": meaning.semantic,
         "semantic_detail": meaning.detail,
         "semantic_error": meaning.error,
-        "unindexed": meaning.unindexed,
+        "unindexed": meaning.unindexed + count_unindexed(by),
         "pending": review.count_waiting(by),
         "undistilled": by.profile.turns.filter(user=by.user).waiting().count(),
         "stalled": stall._asdict() if (stall := diagnosis.find(by)) else None,

@@ -116,7 +116,7 @@ class WorkspaceForm(forms.ModelForm[Workspace]):
 @admin.register(Workspace)
 class WorkspaceAdmin(ActionAdmin):
     form = WorkspaceForm
-    fields = ("profile", "name", "aliases", "enabled")
+    fields = ("profile", "name", "aliases", "enabled", "past_work")
     readonly_fields = ("profile",)
     list_display = ("name", "profile", "enabled", "created_at")
     list_filter = (BY_PROFILE, "enabled")

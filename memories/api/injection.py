@@ -1,11 +1,14 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, ToolCallIn, or_error
+from memories.api.turns import ModelName
 from memories.errors import Invalid
 from memories.models import Kind
+from memories.past.reach import Listener
 from memories.places import conversations, workspaces
 from memories.places.conversations import Context
 from memories.prompt import section
@@ -29,6 +32,8 @@ class InContext(PlaceIn):
     )
     section: SessionId = Field("", description="The id of the section that the model has, or `none`.")
     turn: Number | None = None
+    provider: ModelName = Field("", description="The DSH provider that will answer.")
+    from_turn: Number = Field(0, description="The first turn that compaction has left whole in context.")
 
 
 class RecallIn(InContext):
@@ -46,11 +51,20 @@ class PickOut(BaseModel):
     score: float
 
 
+class ExcerptOut(BaseModel):
+    id: str
+    source: Literal["conversation", "commit"]
+    at: datetime
+    text: str
+    later: bool = Field(description="Whether it follows up an earlier excerpt, which it may amend.")
+
+
 class RecallOut(BaseModel):
     id: str
     text: str
     summary: str
     memories: list[PickOut]
+    excerpts: list[ExcerptOut]
 
 
 class StepOut(RecallOut):
@@ -73,8 +87,12 @@ class ConversationOut(BaseModel):
 @router.get("/section", response=or_error(SectionOut))
 def get_section(request: TokenRequest, query: Query[PlaceIn]) -> Any:
     """The system-prompt text. For one session it stays the same, byte for byte."""
+    # It loads numpy, which would slow every command.
+    from memories.recall import past_work
+
     context = query.context(request.auth)
     found = section.for_conversation(context)
+    past_work.prepare(context)
     capture = context.by.profile.enabled and context.by.profile.capture
     return {
         "id": found.id,
@@ -95,6 +113,7 @@ def post_recall(request: TokenRequest, body: RecallIn) -> Any:
         shown=body.shown,
         section_id=body.section,
         turn_number=body.turn,
+        listener=Listener(body.provider, body.from_turn),
     )
     return _recall_out(answer)
 
@@ -109,6 +128,7 @@ def post_step(request: TokenRequest, body: StepIn) -> Any:
         shown=body.shown,
         section_id=body.section,
         turn_number=body.turn,
+        listener=Listener(body.provider, body.from_turn),
     )
     return _recall_out(answer) | {"hold": answer.hold}
 
@@ -118,7 +138,14 @@ def _recall_out(answer: for_message.Recalled) -> dict[str, Any]:
         {"number": pick.number, "text": pick.text, "kind": pick.memory.kind, "score": round(pick.score, 4)}
         for pick in answer.picks
     ]
-    return {"id": answer.id, "text": answer.text, "summary": answer.summary, "memories": picks}
+    excerpts = [excerpt.as_json() for excerpt in answer.quoted.excerpts] if answer.quoted else []
+    return {
+        "id": answer.id,
+        "text": answer.text,
+        "summary": answer.summary,
+        "memories": picks,
+        "excerpts": excerpts,
+    }
 
 
 @router.get("/conversation", response=or_error(ConversationOut))

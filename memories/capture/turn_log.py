@@ -27,7 +27,7 @@ MASKED_MARGIN = 50_000
 # Any earlier date is a mistake, and some cannot be converted to a time zone.
 EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
 
-_INJECTED = re.compile(r"<memoryhub-(notes|notice)>\n(?:[^<]|<(?!/?memoryhub-))*+</memoryhub-\1>")
+_INJECTED = re.compile(r"<memoryhub-(notes|notice|past)>\n(?:[^<]|<(?!/?memoryhub-))*+</memoryhub-\1>")
 _INLINE_FILE = re.compile(r"data:[\w/+.-]{1,100};base64,[\w+/=]{100,}", re.ASCII)
 
 Message = Mapping[str, str]
@@ -71,7 +71,7 @@ def record(context: Context, exchange: Exchange) -> bool:
         if logging and not _insert(turn):
             return False
         if off_the_record:
-            _keep_from_distillation(turn)
+            _withhold(turn)
         if retracts:
             retractions.withdraw(turn.conversation, turn.number - 1, by=context.by, surely=surely)
         rules.propose(proposals, turn, by=context.by)
@@ -98,7 +98,7 @@ def record_many(context: Context, exchanges: Iterable[Exchange], *, dry_run: boo
         with transaction.atomic():
             Turn.objects.bulk_create(batch, ignore_conflicts=True)
             for turn in off_the_record:
-                _keep_from_distillation(turn)
+                _withhold(turn)
     return turns
 
 
@@ -124,6 +124,10 @@ def plain_text(messages: Iterable[Message]) -> str:
     return "\n\n".join(message["text"] for message in messages)
 
 
+def without_injected(text: str) -> str:
+    return _INJECTED.sub("", text)
+
+
 def clip(text: str, chars: int) -> str:
     """At most `chars` characters: the first 40% and the last 60%, since outcomes come last."""
     if len(text) <= chars:
@@ -135,7 +139,7 @@ def clip(text: str, chars: int) -> str:
 
 def _cleaned(message: Message) -> str:
     chars = TOOL_CHARS if message["role"] == "tool" else MESSAGE_CHARS
-    text = _INLINE_FILE.sub("[inline file]", _INJECTED.sub("", message["text"]))
+    text = _INLINE_FILE.sub("[inline file]", without_injected(message["text"]))
     # Masking comes before the real cut, which could hide what a secret is. It need not read a whole log.
     return clip(mask(clip(text, chars + MASKED_MARGIN)).text.strip(), chars)
 
@@ -194,14 +198,16 @@ def _heed_following(turns: Sequence[Turn], context: Context) -> list[Turn]:
     later = context.conversation.turns.filter(number__range=(min(by_number) + 1, max(by_number) + 1))
     following = [turn for turn in later if turn.number - 1 in by_number]
     for turn in filter(_is_off_the_record, following):
-        by_number[turn.number - 1].distilled_at = timezone.now()
+        before = by_number[turn.number - 1]
+        before.distilled_at, before.withheld = timezone.now(), True
     return following
 
 
-def _keep_from_distillation(turn: Turn) -> None:
+def _withhold(turn: Turn) -> None:
     """This turn and the one before, since “don't remember that” may be about either."""
     turn.distilled_at = turn.distilled_at or timezone.now()
     both = turn.conversation.turns.filter(number__in=(turn.number - 1, turn.number))
+    both.update(withheld=True)
     both.waiting().update(distilled_at=turn.distilled_at)
 
 

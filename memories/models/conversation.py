@@ -116,6 +116,9 @@ class Recall(models.Model):
     memories = models.ManyToManyField(Memory, related_name="recalls", verbose_name=_("memories"))
     # What it told the model (notices.Told).
     told = models.JSONField(default=dict)
+    # The ids of the past work that it quoted, and the characters that it left for later steps.
+    excerpts = models.JSONField(default=list)
+    excerpt_room = models.PositiveIntegerField(null=True, editable=False)
     size = models.PositiveIntegerField(_("bytes"), default=0)
     trace = models.JSONField(_("trace"), default=dict)
     at = models.DateTimeField(_("time"), default=timezone.now)

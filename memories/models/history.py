@@ -88,6 +88,8 @@ class Tombstone(models.Model):
     revision = models.PositiveBigIntegerField(_("revision"))
     # One for each text that the memory ever had.
     fingerprints = models.JSONField(default=list)
+    # What keeps its words out of past work; see text/marks.py.
+    marks = models.JSONField(default=list)
     import_key = models.CharField(max_length=64, blank=True)
     erased_at = models.DateTimeField(_("erased"), default=timezone.now)
 

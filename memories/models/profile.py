@@ -161,10 +161,20 @@ class Profile(models.Model):
         default=True,
         help_text=_("Only when a search asks for it. Each result names its workspace."),
     )
+    past_work = models.BooleanField(
+        _("recall past work"),
+        default=True,
+        help_text=_("Agents get excerpts of your earlier turns in a workspace, and of its commit messages."),
+    )
+    past_work_any_provider = models.BooleanField(
+        _("share past work between providers"),
+        default=False,
+        help_text=_("When off, a turn goes only to the model provider that it first went to."),
+    )
     capture = models.BooleanField(
         _("keep a log of turns"),
         default=True,
-        help_text=_("The log feeds distillation. It is never injected and costs no model call."),
+        help_text=_("The log feeds distillation and past work. It costs no model call."),
     )
     save_mode = models.CharField(
         _("who decides what to save"),

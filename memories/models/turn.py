@@ -31,7 +31,7 @@ class TurnQuerySet(PrivateQuerySet["Turn"]):
 
 
 class Turn(models.Model):
-    """One finished exchange, masked. People may search it; it is never injected."""
+    """One finished exchange, masked. An agent gets it only through past/trust.py."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, "turns", db_index=False, verbose_name=_("profile"))
     user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
@@ -49,6 +49,8 @@ class Turn(models.Model):
     distilled_at = models.DateTimeField(_("distilled"), null=True, blank=True)
     # Runs in which the model could make nothing of it. Such a turn goes to the back of the line.
     failures = models.PositiveIntegerField(_("failed runs"), default=0)
+    # It was taken off the record, which holds even once the turn that said so is gone.
+    withheld = models.BooleanField(default=False, editable=False)
 
     objects = TurnQuerySet.as_manager()
 

@@ -22,6 +22,9 @@ class Workspace(models.Model):
     # The aliases that a merge added. Nobody chose them, so in a message they count only as a name would.
     former_names = models.JSONField(default=list, blank=True, editable=False)
     enabled = models.BooleanField(_("memory is on"), default=True)
+    past_work = models.BooleanField(_("past work is recalled"), default=True)
+    # How often conversations have been moved here, by which an index knows to look for their turns.
+    arrivals = models.PositiveIntegerField(default=0, editable=False)
     # One that may be the same project. The merge is offered until a person makes it or declines it.
     resembles = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True, editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
@@ -35,6 +38,9 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def note_arrivals(self) -> None:
+        Workspace.objects.filter(pk=self.pk).update(arrivals=models.F("arrivals") + 1)
 
 
 class WorkspaceKeyQuerySet(SharedQuerySet["WorkspaceKey"]):

@@ -110,6 +110,8 @@ def enter(context: Context, **updates: Any) -> Context:
         if workspace and not conversation.workspace_id:
             updates["workspace"] = conversation.workspace = workspace
         Conversation.objects.filter(pk=conversation.pk).update(**updates)
+        if workspace and "workspace" in updates:
+            workspace.note_arrivals()
     return replace(context, conversation=conversation, workspace=workspace)
 
 
@@ -120,6 +122,7 @@ def bind(conversation: Conversation, workspace: Workspace, *, by: Actor) -> None
         raise NotFound(_("This workspace no longer exists."))
     conversation.workspace, conversation.bound = workspace, True
     conversation.save(update_fields=["workspace", "bound"])
+    workspace.note_arrivals()
 
 
 def delete(conversation: Conversation, *, by: Actor) -> None:

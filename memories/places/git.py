@@ -73,15 +73,23 @@ def checkout_around(folder: Path) -> Checkout | None:
     root = next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
     if root is None:
         return None
-    main, common, worktree = root, root / ".git", ""
-    if common.is_file():
-        common = root / _read(common).removeprefix("gitdir:").strip()
-        if shared := _read(common / "commondir").strip():
-            worktree, common = f"/{common.name}", (common / shared).resolve()
-            main = common.parent if common.name == ".git" else common
+    own, common = folders_of(root)
+    main, worktree = root, ""
+    if own != common:
+        main, worktree = common.parent if common.name == ".git" else common, f"/{own.name}"
     stamp = _stamp(common / "description")
     remote, log = _remote_url(common / "config"), _log(common / "logs" / "HEAD")
     return Checkout(str(root), str(main), remote, stamp and stamp + worktree, log)
+
+
+def folders_of(root: Path) -> tuple[Path, Path]:
+    """Where git keeps a checkout's own HEAD, and what the repository's worktrees share."""
+    own = root / ".git"
+    if own.is_file():
+        own = root / read(own).removeprefix("gitdir:").strip()
+        if shared := read(own / "commondir").strip():
+            return own, (own / shared).resolve()
+    return own, own
 
 
 def _stamp(path: Path) -> str:
@@ -111,7 +119,7 @@ def _remote_url(path: Path) -> str:
     )
     try:
         # Git gives indentation no meaning; configparser would read it as a continued value.
-        config.read_file(line.strip() for line in _read(path).splitlines())
+        config.read_file(line.strip() for line in read(path).splitlines())
     except configparser.Error:
         return ""
     remotes = ['remote "origin"', *(name for name in config.sections() if name.startswith("remote "))]
@@ -119,5 +127,5 @@ def _remote_url(path: Path) -> str:
     return _URL_CREDENTIALS.sub("://", url.strip('"').replace("\\\\", "\\"))
 
 
-def _read(path: Path) -> str:
+def read(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""

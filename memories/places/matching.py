@@ -37,6 +37,13 @@ class Match:
     def enabled(self) -> bool:
         return self.workspace.enabled if self.workspace else not self.starts_off
 
+    @property
+    def past_work(self) -> bool:
+        """For a new workspace: off if it may be one where it was off."""
+        return all(
+            each.past_work for each in (self.resembles, *(key.workspace for key in self.displaced)) if each
+        )
+
 
 def match(project: Project, *, by: Actor) -> Match:
     values = [*(folder.key for folder in project.folders), project.cwd, project.remote]

@@ -36,7 +36,9 @@ def ensure(project: Project, *, by: Actor) -> Workspace | None:
         return found.workspace
     with locked(by.profile) as revision:
         found = match(project, by=by)
-        workspace = found.workspace or by.profile.workspaces.create(name=project.name, enabled=found.enabled)
+        workspace = found.workspace or by.profile.workspaces.create(
+            name=project.name, enabled=found.enabled, past_work=found.past_work
+        )
         _store_keys(found, project, workspace, by)
         if found.absorbs:
             change = Change(by, revision)
@@ -94,6 +96,7 @@ def edit(
     name: str | None = None,
     aliases: Sequence[str] | None = None,
     enabled: bool | None = None,
+    past_work: bool | None = None,
 ) -> Workspace:
     by.require_person()
     with writing(by):
@@ -107,6 +110,8 @@ def edit(
             workspace.former_names = [name for name in workspace.former_names if name in workspace.aliases]
         if enabled is not None:
             workspace.enabled = enabled
+        if past_work is not None:
+            workspace.past_work = past_work
         workspace.save()
     if not workspace.enabled:
         stored_sections.clear_bridge_cache()
@@ -140,14 +145,16 @@ def keep_apart(workspace: Workspace, *, by: Actor) -> None:
 
 
 def split(workspace: Workspace, keys: Sequence[WorkspaceKey], *, name: str, by: Actor) -> Workspace:
-    """Gives some folders a workspace of their own, with the same switch. The memories stay until moved."""
+    """Gives some folders a workspace of their own, with the same switches. The memories stay until moved."""
     by.require_person()
     with writing(by):
         workspace = _reload(workspace, by)
         moving = workspace.keys.visible_to(by.user).filter(pk__in=[key.pk for key in keys])
         if not 0 < moving.count() < workspace.keys.count():
             raise Invalid(_("Choose some of this workspace's folders, but not all."), field="keys")
-        new = by.profile.workspaces.create(name=_clean_name(name, "name"), enabled=workspace.enabled)
+        new = by.profile.workspaces.create(
+            name=_clean_name(name, "name"), enabled=workspace.enabled, past_work=workspace.past_work
+        )
         # Nobody can tick another member's clone, so it goes where its remote goes.
         clones = workspace.keys.filter(remote__in=moving.values("value")).exclude(added_by=by.user)
         moved = [*moving, *clones]
@@ -218,11 +225,13 @@ def _move_batch(change: Change, source: Workspace, target: Workspace) -> int:
 def _absorb(workspace: Workspace, into: Workspace) -> None:
     workspace.keys.update(workspace=into)
     workspace.conversations.update(workspace=into)
+    into.note_arrivals()
+    into.past_work &= workspace.past_work
     Workspace.objects.filter(resembles=workspace).exclude(pk=into.pk).update(resembles=into)
     chosen = {alias for each in (workspace, into) for alias in each.aliases if alias not in each.former_names}
     into.aliases = _aliases_of_both(workspace, into)[: limits.ALIASES]
     into.former_names = [alias for alias in into.aliases if alias not in chosen]
-    into.save(update_fields=["aliases", "former_names"])
+    into.save(update_fields=["aliases", "former_names", "past_work"])
     workspace.delete()
     stored_sections.clear_bridge_cache()
 

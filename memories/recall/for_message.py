@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from memories.capture import remember_request
 from memories.models import Recall, Section
 from memories.models.actors import Actor
 from memories.models.conversation import new_uid
+from memories.past.reach import Listener
 from memories.places import conversations
 from memories.places.conversations import Context
 from memories.places.place import Place
@@ -17,6 +19,9 @@ from memories.recall.traces import Trace
 from memories.search.hits import Hit, Verdict
 from memories.text.masking import masked_start
 from memories.text.sizes import byte_size
+
+if TYPE_CHECKING:
+    from memories.recall.past_work import Quoted
 
 KEPT_MESSAGE_CHARS = 500
 
@@ -29,6 +34,13 @@ class Recalled:
     # Best first.
     picks: list[Hit] = field(default_factory=list)
     trace: Trace = field(default_factory=dict)
+    quoted: "Quoted | None" = None
+
+    def quote(self, quoted: "Quoted") -> None:
+        self.quoted = quoted
+        if quoted.text:
+            self.text = "\n".join(filter(None, [self.text, quoted.text]))
+            self.summary += ("; " if self.summary else "MemoryHub: ") + quoted.summary
 
     @property
     def hold(self) -> bool:
@@ -43,11 +55,12 @@ def recall(
     shown: Collection[str] | None = None,
     section_id: str = "",
     turn_number: int | None = None,
+    listener: Listener | None = None,
     preview: "Preview | None" = None,
 ) -> Recalled:
     """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
-    from memories.recall import budget, named_workspaces, reading, selection
+    from memories.recall import budget, named_workspaces, past_work, reading, selection
 
     if not by.profile.enabled:
         return Recalled()
@@ -67,7 +80,11 @@ def recall(
             context = conversations.find(place, by=by)
         news.extend(notices.since(known.told | news.told, known.prompt, context))
 
-    # Rank.
+    # Rank. Past work comes first, while the embedding model reads the message.
+    quoted = past_work.Quoted()
+    if message.strip() and not preview:
+        asked = wanted.message if wanted.query else ""
+        quoted = past_work.for_message(asked, context, listener or Listener(), shown=shown)
     scope = named_workspaces.widen(context.scope, wanted.message) if wanted.query else context.scope
     room = budget.of(by.profile, wide=wanted.mode != traces.Mode.RELEVANT)
     previous = context.conversation.last_message if context.conversation and not preview else ""
@@ -85,6 +102,7 @@ def recall(
 
     # Word.
     recalled = worded(picks, news, by, trace)
+    recalled.quote(quoted)
 
     # Record.
     if not preview:
@@ -127,4 +145,6 @@ def record(row: Recall, recalled: Recalled, news: Notices, context: Context) -> 
     picked = [hit.memory for hit in recalled.picks]
     row.uid, row.size, row.trace = recalled.id, byte_size(recalled.text), recalled.trace
     row.told = news.told | stamps.of_memories(picked)
+    if recalled.quoted:
+        recalled.quoted.note_in(row)
     ledger.record(row, context, used=picked, mentioned=news.memories)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from memories.models import Recall
 from memories.models.actors import Actor
+from memories.past.reach import Listener
 from memories.places import conversations
 from memories.places.place import Place
 from memories.prompt import notices
@@ -24,11 +25,12 @@ def recall(
     shown: Collection[str] | None = None,
     section_id: str = "",
     turn_number: int | None = None,
+    listener: Listener | None = None,
     preview: Preview | None = None,
 ) -> Recalled:
     """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
-    from memories.recall import budget, selection, triggers
+    from memories.recall import budget, past_work, selection, triggers
 
     if not by.profile.enabled:
         return Recalled()
@@ -37,6 +39,7 @@ def recall(
         return Recalled()
     scope, news, about = context.scope, Notices(), preview.about if preview else ()
     touched = triggers.touched_by(call, context)
+    quoted = past_work.Quoted()
 
     if call.output is None:
         # A guard holds whatever the model has been shown, and whatever the budget.
@@ -47,7 +50,10 @@ def recall(
         # Match. Most calls end here.
         solving = errors.solutions(call.output, failed=call.failed, scope=scope, command=call.command)
         hits = _merged([*solving, *triggers.matches(touched, scope)])
-        if all(hit.verdict for hit in hits) and not preview:
+        if not preview:
+            paths = [file.path for file in touched.files if not file.path.endswith("/")]
+            quoted = past_work.for_files(paths, context, listener or Listener(), shown=shown)
+        if all(hit.verdict for hit in hits) and not (preview or quoted.text):
             return Recalled()
 
         # Gather what the model has already, and what has changed since.
@@ -67,6 +73,7 @@ def recall(
         "entries": traces.entries(hits, about, absent=Verdict.NO_TRIGGER),
     }
     recalled = worded(picks, news, by, trace)
+    recalled.quote(quoted)
 
     # Record.
     if recalled.text and not preview:

@@ -15,6 +15,7 @@ from memories.models.actors import Actor
 from memories.store import signals
 from memories.store.erasure_plan import Plan, offshoots_of, versions_of
 from memories.store.history import in_batches, writing
+from memories.text import marks, sentences
 from memories.text.normalizing import fingerprint
 
 
@@ -34,6 +35,7 @@ def carry_out(plan: Plan, *, turns: Collection[int] = (), spared: Collection[int
     dismissals = plan.holding(profile.dismissals.all(), "message")
     quotes = plan.holding(Evidence.objects.filter(profile=profile), "quote", "turn__conversation")
     barred = [*plan.turns, *plan.holding(profile.turns.waiting().exclude(user=by.user), "text")]
+    staying = _marks_of_what_stays(plan, going)
     with writing(by) as change:
         memories = [change.reload(memory) for memory in plan.memories]
         for memory in memories:
@@ -63,10 +65,24 @@ def carry_out(plan: Plan, *, turns: Collection[int] = (), spared: Collection[int
             if row.number not in spared and Memory.objects.filter(pk=row.pk, revision=row.revision).exists()
         ]
         for row in {*memories, *offshoots_of(memories)}:
-            change.bury(row, sorted({fingerprint(text) for _title, text in versions_of(row)}))
+            texts = {text for _title, text in versions_of(row)}
+            staying.update(*map(marks.of_wording, texts))
+            change.bury(row, sorted(set(map(fingerprint, texts))), sorted(staying))
+            staying.clear()
         if connection.vendor == "postgresql":
             transaction.on_commit(lambda: connection.cursor().execute("VACUUM (SKIP_LOCKED)"))
         wiping.after_commit()
+
+
+def _marks_of_what_stays(plan: Plan, going: list[int]) -> set[str]:
+    """They keep the turns that repeat the memories out of past work, and the sentences that share a name."""
+    others = plan.holding(plan.by.profile.turns.exclude(user=plan.by.user), "text", "conversation")
+    found = set()
+    for batch in in_batches(Turn.objects.all(), list({*plan.turns, *plan.mentions, *others} - set(going))):
+        for pk, text in batch.values_list("pk", "text"):
+            repeating = (part for part in sentences.split(text) if plan.sought.echo_in(part).share)
+            found.update(map(marks.of_text, repeating if pk in plan.mentions else [text]))
+    return found
 
 
 def _echoing_recalls(plan: Plan, turns: list[int]) -> list[int]:

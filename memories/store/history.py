@@ -144,13 +144,14 @@ class Change:
             stored_sections.remove(memory)
         return memory
 
-    def bury(self, memory: Memory, fingerprints: Sequence[str] = ()) -> None:
+    def bury(self, memory: Memory, fingerprints: Sequence[str] = (), marks: Sequence[str] = ()) -> None:
         """Deletes it with its history. No import brings it back, nor a text with one of the fingerprints."""
         stored_sections.remove(memory)
         self.by.profile.tombstones.create(
             number=memory.number,
             revision=self.revision,
             fingerprints=list(fingerprints),
+            marks=list(marks),
             import_key=memory.import_key,
         )
         Memory.objects.filter(pk=memory.pk).delete()

@@ -92,7 +92,7 @@ class Sought:
 
 
 def _share(run: tuple[str, ...], source: list[str]) -> Share:
-    size = _size(run)
+    size = size_of(run)
     if size >= SENTENCE or (size >= CLAUSE and 2 * len(run) >= len(source)):
         return Share.MOST
     if len(run) == len(source):
@@ -100,7 +100,7 @@ def _share(run: tuple[str, ...], source: list[str]) -> Share:
     return Share.SOME if size >= PHRASE else Share.NONE
 
 
-def _size(words: Iterable[str]) -> float:
+def size_of(words: Iterable[str]) -> float:
     return sum(0.5 if _CHARACTER.match(word) else 1 for word in words)
 
 
@@ -114,3 +114,8 @@ def _substance(folded: str) -> list[str]:
 
 def _has_substance(word: str) -> bool:
     return word not in STOP_WORDS and word not in STOP_CHARACTERS
+
+
+def substance(text: str) -> list[str]:
+    """Its words, folded, and without the small ones."""
+    return _substance(_folded(text))

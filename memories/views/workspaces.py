@@ -24,6 +24,7 @@ class WorkspaceForm(EditForm, forms.Form):
     name = forms.CharField(required=False)
     aliases = LinesField()
     enabled = forms.BooleanField(required=False)
+    past_work = forms.BooleanField(required=False)
 
 
 @profile_page

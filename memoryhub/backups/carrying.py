@@ -155,6 +155,7 @@ def _carry_erasures(profile: Profile, rows: list[Row]) -> int:
                 number=row["number"], import_key=row["import_key"], defaults={"revision": revision}
             )
             tombstone.fingerprints = sorted({*tombstone.fingerprints, *json.loads(row["fingerprints"])})
+            tombstone.marks = sorted({*tombstone.marks, *json.loads(row.get("marks", "[]"))})
             tombstone.erased_at = _time(row["erased_at"])
             tombstone.save()
     return erased

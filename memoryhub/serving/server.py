@@ -73,9 +73,11 @@ def _start_up(process: Process) -> None:
     if announcement := embedding.announcement():
         process.news.append(announcement)
     # Here, since it loads numpy, which would slow every command.
+    from memories.past import upkeep
     from memories.search import startup
 
     startup.start()
+    upkeep.start()
     for home in update_bridges():
         process.news.append(f"The bridge in {home} was updated. Restart DSH to use the new one.")
     for line in process.news if process.background else ():

@@ -27,7 +27,7 @@ CONVERSATION_FIELDS = (
     *("started_at", "active_at"),
 )
 TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_at", "messages")
-WORKSPACE_FIELDS = ("name", "aliases", "former_names", "enabled", "created_at")
+WORKSPACE_FIELDS = ("name", "aliases", "former_names", "enabled", "past_work", "created_at")
 KEY_FIELDS = ("value", "remote", "stamp", "commits", "own_commit", "vacated")
 REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")
 
@@ -148,6 +148,7 @@ class _Export:
                 "number": stone.number,
                 "key": key_of(self.profile, stone.number, stone.import_key),
                 "fingerprints": stone.fingerprints,
+                "marks": stone.marks,
                 "erased_at": stone.erased_at,
             }
 

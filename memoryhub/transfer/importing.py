@@ -12,7 +12,7 @@ from memories.text.normalizing import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
 from memoryhub.transfer.loading.persona import load_persona_files
 from memoryhub.transfer.loading.run import Run
-from memoryhub.transfer.loading.settings import load_routes, load_settings
+from memoryhub.transfer.loading.settings import keep_past_work_off, load_routes, load_settings
 from memoryhub.transfer.loading.turns import load_turns
 from memoryhub.transfer.records import Bundle, Destination, Found
 from memoryhub.transfer.report import Entry, Report
@@ -80,6 +80,7 @@ def _load(
         # Even those that nothing refers to, and in their order.
         run.workspaces.ensure_all()
         run.conversations.ensure_all()
+    keep_past_work_off(run, bundle, entry)
     # Turns come first, since evidence refers to them.
     load_turns(run, bundle, entry, advance)
     memories.load(advance)

@@ -84,6 +84,7 @@ class WorkspaceRecord:
     aliases: list[str] = field(default_factory=list)
     former_names: list[str] = field(default_factory=list)
     enabled: bool = True
+    past_work: bool = True
     created_at: Time | None = None
 
 
@@ -225,6 +226,7 @@ class TombstoneRecord:
     number: Number
     key: Key
     fingerprints: list[Key]
+    marks: list[Key] = field(default_factory=list)
     erased_at: Time
 
 

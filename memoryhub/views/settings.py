@@ -38,6 +38,7 @@ GROUPS = {
         "recall_mode recall_gate recall_per_topic recall_memories recall_chars "
         "explicit_recall_memories explicit_recall_bytes search_all_workspaces",
     ),
+    "past": _group(gettext_lazy("Past work"), "past_work past_work_any_provider"),
     "saving": _group(gettext_lazy("Saving"), "capture save_mode"),
     "distillation": _group(
         gettext_lazy("Distillation"),

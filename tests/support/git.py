@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 import uuid
 
 import pytest
@@ -47,3 +48,16 @@ def delete(folder):
     for path in folder.rglob("*") if os.name == "nt" else ():
         path.chmod(0o700)
     shutil.rmtree(folder)
+
+
+def import_commits(folder, commits):
+    """Adds many to the branch `main` at once. Each has a `message` and the names of its `files`."""
+    head = subprocess.run(["git", "rev-parse", "-q", "--verify", "main"], cwd=folder, capture_output=True)
+    parent, script = b"from " + head.stdout if head.stdout else b"", []
+    for number, each in enumerate(commits):
+        message, content = each["message"].encode(), uuid.uuid4().hex.encode()
+        at = int(time.time()) - 60 * (len(commits) - number)
+        script.append(b"commit refs/heads/main\ncommitter Test <test@example.com> %d +0000\n" % at)
+        script.append(b"data %d\n%s\n%s" % (len(message), message, b"" if number else parent))
+        script += [b"M 644 inline %s\ndata 32\n%s\n" % (name.encode(), content) for name in each["files"]]
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=folder, input=b"".join(script), check=True)

@@ -39,6 +39,11 @@ class Field:
         self._lengths = with_room(self._lengths, end)
         self._lengths[first_row:end] = [sum(document.values()) for document in documents]
 
+    def rarity(self, terms: Sequence[str], rows: int) -> dict[str, float]:
+        """Of each term, among all the rows."""
+        rarity = np.log((rows + UNSEEN_ROWS + 1) / (self._postings.count(terms) + 0.5))
+        return dict(zip(terms, rarity.tolist(), strict=True))
+
     def scores(self, queries: Sequence[Mapping[str, float]], among: Mask) -> Floats:
         """BM25 of every row for each query, as a share of what the query could score.
 

@@ -67,6 +67,11 @@ class Postings:
             segment = self._segments.pop().merged(segment)
         self._segments.append(segment)
 
+    def count(self, terms: Sequence[str]) -> NDArray[np.intp]:
+        """How many rows hold each term."""
+        keys = _keys(terms)
+        return sum((segment.spans(keys)[1] for segment in self._segments), np.zeros(len(keys), np.intp))
+
     def find(self, terms: Sequence[str]) -> Hits:
         keys = _keys(terms)
         spans = [segment.spans(keys) for segment in self._segments]

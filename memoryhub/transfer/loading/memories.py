@@ -316,6 +316,7 @@ class MemoryLoader:
                     revision=change.revision,
                     import_key=stone.key,
                     fingerprints=stone.fingerprints,
+                    marks=stone.marks,
                     erased_at=stone.erased_at,
                 )
                 for stone in new

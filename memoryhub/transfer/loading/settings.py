@@ -1,6 +1,6 @@
 """Stores settings and model routes. Neither replaces something that a person has chosen here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
@@ -15,9 +15,20 @@ from memoryhub.transfer.report import Entry
 from refine import routes
 
 
+def keep_past_work_off(run: Run, bundle: Bundle, entry: Entry) -> None:
+    """Before the turns arrive. An export without the setting was promised that they are never injected."""
+    if bundle.is_export and not bundle.settings.get("past_work"):
+        bundle.settings.pop("past_work", None)
+        _load(run, bundle, entry, {"past_work": False})
+
+
 def load_settings(run: Run, bundle: Bundle, entry: Entry) -> None:
+    _load(run, bundle, entry, bundle.settings)
+
+
+def _load(run: Run, bundle: Bundle, entry: Entry, settings: Mapping[str, object]) -> None:
     changes = {}
-    for name, value in bundle.settings.items():
+    for name, value in settings.items():
         if name not in Profile.setting_names():
             bundle.skip(name, _("There is no such setting."))
             continue

@@ -65,6 +65,8 @@ class Workspaces:
         if ref not in self.by_ref:
             record = self._record(ref)
             self.by_ref[ref] = self._existing(record) or self._create(record)
+            if not (record.past_work or self.dry_run):
+                self.by.profile.workspaces.filter(pk=self.by_ref[ref].pk).update(past_work=False)
         return self.by_ref[ref]
 
     def note_use(self, workspace: Workspace) -> None:

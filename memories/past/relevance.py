@@ -1,0 +1,140 @@
+"""Whether a message or a file clearly belongs to earlier work, and what was said about it since.
+
+Two figures decide: the share of the message's words that a match has, by rarity, and how far it stands above
+the also-rans. docs/benchmarks/past.md has the margins.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from memories.past import excerpts
+from memories.past.corpus import Weights
+from memories.past.excerpts import Excerpt
+from memories.past.reach import Reach
+from memories.past.search import Match, Passage, Ranker, fetch, weigh, words_asked, words_in
+
+# The least score. A commit message is short, and so has fewer of any message's words.
+CONVERSATION, COMMIT = 0.28, 0.2
+# The same where the message asks about the past, and where the match names the file that was opened.
+ASKED, WITH_FILE = 0.14, 0.055
+# The least that a message and a passage must share, in words. One of Chinese counts as two.
+WORDS = 2.5
+# Times the score of the also-rans.
+LEAD, LEAD_WITH_FILE = 2.0, 1.25
+# A file that no more than this many commits or stretches name is evidence by itself.
+FEW = 2
+# A reason takes more than a subject line.
+EXPLAINED_CHARS = 120
+# The share of a passage's words, by rarity, that the leading one must have for them to be about one thing.
+SAME_SUBJECT = 0.3
+NEARLY = 0.8
+CANDIDATES, MOST_EXCERPTS = 4, 3
+EXCERPT_CHARS, HEADING_CHARS = 4000, 130
+
+_LOOKS_BACK = re.compile(
+    r"\b(?:why|did (?:we|i|you)|last time|earlier|previously|decided?|agreed?)\b"
+    r"|[为為](?:什[么麼]|啥|何)|上次|之前|以前|当时|當時|当初|當初|[决決]定",
+    re.IGNORECASE,
+)
+
+
+def for_message(reach: Reach, message: str, *, told: Collection[str], room: int) -> list[Excerpt]:
+    """Oldest first, and within `room` characters once framed. `told` has the keys that are in context."""
+    if not (wanted := words_asked(message)):
+        return []
+    ranker, asks = Ranker(reach), bool(_LOOKS_BACK.search(message[:300]))
+    clear = [match for match in ranker.rank(wanted, count=CANDIDATES) if _is_clear(match, asks)]
+    passages = _fetched(reach, clear, wanted)
+    # A short message can have most of its words in common with anything.
+    return _excerpts(ranker, [each for each in passages if asks or _shared(each) >= WORDS], told, room)
+
+
+def for_files(
+    reach: Reach, paths: Sequence[str], message: str, *, told: Collection[str], room: int
+) -> list[Excerpt]:
+    """The same for files, given from the top of the repository, that are opened on account of a message."""
+    ranker, wanted = Ranker(reach), words_asked(message)
+    matches = [match for path in paths[:CANDIDATES] for match in ranker.rank(wanted, count=2, file=path)]
+    return _excerpts(ranker, _fetched(reach, list(filter(_is_clear_with_file, matches)), wanted), told, room)
+
+
+def _fetched(reach: Reach, matches: list[Match], wanted: Weights) -> list[Passage]:
+    """The best conversation and the best commit, whose scores do not compare, and any nearly as good."""
+    found: list[Passage] = []
+    for match in matches:
+        best = max((each.match.score for each in found if each.match.index is match.index), default=0)
+        if len(found) < MOST_EXCERPTS and match.score >= NEARLY * best:
+            found += filter(None, [fetch(reach, match, wanted)])
+    return found
+
+
+def _shared(passage: Passage) -> float:
+    return sum(weight for term, weight in passage.wanted.items() if term in words_in(passage.text))
+
+
+def _is_clear(match: Match, asks: bool) -> bool:
+    least = ASKED if asks else COMMIT if match.commit else CONVERSATION
+    return match.score >= max(least, LEAD * match.crowd)
+
+
+def _is_clear_with_file(match: Match) -> bool:
+    if match.commit:
+        explains = len(match.commit.message) >= EXPLAINED_CHARS
+        stands_out = match.score >= max(WITH_FILE, (1 if explains else LEAD) * LEAD_WITH_FILE * match.crowd)
+        return stands_out or (explains and match.rivals <= FEW)
+    return match.score >= max(ASKED, LEAD * match.crowd) or match.rivals <= FEW <= match.mentions
+
+
+def _excerpts(ranker: Ranker, clear: list[Passage], told: Collection[str], room: int) -> list[Excerpt]:
+    if not clear:
+        return []
+    leader, *rivals = clear
+    related = sorted(_on_the_same_subject(ranker, leader), key=lambda each: each.said[-1].at, reverse=True)
+    later = [each for each in related if _order(each) > _order(leader)]
+    chosen, seen = [], set(told)
+    for passage in [leader, *later, *rivals]:
+        if said := [each for each in passage.said if each.key not in seen]:
+            seen.update(each.key for each in said)
+            chosen.append(Passage(passage.match, said, leader.wanted))
+    return _fitted(chosen[:MOST_EXCERPTS], room, first=leader)
+
+
+def _order(passage: Passage) -> tuple[object, ...]:
+    return passage.said[-1].at, passage.match.stretch
+
+
+def _on_the_same_subject(ranker: Ranker, leader: Passage) -> list[Passage]:
+    """An amendment seldom has the words of the request, but it has those of what it amends."""
+    subject = {**words_in(leader.text), **leader.wanted}
+    found = []
+    for match in ranker.rank(subject, count=CANDIDATES):
+        is_leader = (match.index, match.row) == (leader.match.index, leader.match.row)
+        if is_leader or match.ended < leader.match.began or match.score < LEAD_WITH_FILE * match.crowd:
+            continue
+        if passage := fetch(ranker.reach, match, subject):
+            turns = [words_in(each.text) for each in passage.said]
+            rarity = match.index.rarity(set().union(*turns))
+            if any(_is_about(words, subject, rarity) for words in turns):
+                found.append(passage)
+    return found
+
+
+def _is_about(words: Weights, subject: Weights, rarity: Weights) -> bool:
+    shared = words.keys() & subject.keys()
+    return len(shared) >= 3 and weigh(shared, words, rarity) >= SAME_SUBJECT * weigh(
+        set(words), words, rarity
+    )
+
+
+def _fitted(passages: list[Passage], room: int, *, first: Passage) -> list[Excerpt]:
+    room -= len(excerpts.OPENING) + len(excerpts.CLOSING) + 2
+    passages = passages[: max(room // (HEADING_CHARS + 2 * excerpts.SHORTEST), 0)]
+    found = []
+    # The short ones leave what they do not need to the long ones.
+    for done, passage in enumerate(sorted(passages, key=lambda each: len(each.text))):
+        excerpt = passage.excerpt(min(room // (len(passages) - done) - HEADING_CHARS, EXCERPT_CHARS))
+        excerpt.later = _order(passage) > min(map(_order, [first, *passages]))
+        if excerpt.text:
+            room -= len(excerpt.text) + HEADING_CHARS
+            found.append((_order(passage), excerpt))
+    return [excerpt for _, excerpt in sorted(found, key=lambda each: each[0])]
