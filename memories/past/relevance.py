@@ -17,6 +17,8 @@ from memories.past.search import Match, Passage, Ranker, fetch, weigh, words_ask
 CONVERSATION, COMMIT = 0.28, 0.2
 # The same where the message asks about the past, and where the match names the file that was opened.
 ASKED, WITH_FILE = 0.14, 0.055
+# Enough however many others come close, since a subject may have come up often.
+SURE = 0.45
 # The least that a message and a passage must share, in words. One of Chinese counts as two.
 WORDS = 2.5
 # Times the score of the also-rans.
@@ -74,7 +76,7 @@ def _shared(passage: Passage) -> float:
 
 def _is_clear(match: Match, asks: bool) -> bool:
     least = ASKED if asks else COMMIT if match.commit else CONVERSATION
-    return match.score >= max(least, LEAD * match.crowd)
+    return match.score >= max(least, min(LEAD * match.crowd, SURE))
 
 
 def _is_clear_with_file(match: Match) -> bool:

@@ -25,7 +25,7 @@ CROWD = 6
 # A subject may begin before the stretch that matches it, and be settled after.
 TURNS_BEFORE, TURNS_AFTER = 2, 6
 # A turn keeps to a subject if this share of its words, by rarity, has come up in it, or if it has hardly any.
-ON_SUBJECT, FEW_WORDS = 0.12, 5
+ON_SUBJECT, FEW_WORDS = 0.12, 4
 
 
 @dataclass
@@ -209,9 +209,9 @@ def _subject(said: Sequence[Said], anchor: int, wanted: Weights, rarity: Weights
         for at in others:
             words = words_in(said[at].text)
             whole = weigh(set(words), words, rarity)
-            beside = not kept.isdisjoint((at - 1, at + 1))
-            shares = weigh(subject & words.keys(), words, rarity) > ON_SUBJECT * whole
-            if shares or (beside and sum(words.values()) <= FEW_WORDS):
+            if weigh(subject & words.keys(), words, rarity) > ON_SUBJECT * whole:
                 kept.add(at)
                 subject.update(words)
+            elif at - 1 in kept and sum(words.values()) <= FEW_WORDS:
+                kept.add(at)
     return [said[at] for at in sorted(kept)]

@@ -66,7 +66,10 @@ def for_files(
     rooms = [row.excerpt_room for row in waiting] or (_room_left(conversation.pk) if conversation else [])
     if (room := rooms[-1] or 0 if rooms else ROOM) < LEAST_ROOM:
         return Quoted()
-    messages = [conversation.last_message if conversation else "", *(row.message for row in waiting if not row.by_step)]
+    messages = [
+        conversation.last_message if conversation else "",
+        *(row.message for row in waiting if not row.by_step),
+    ]
     message = next(filter(None, reversed(messages)), "")
     found = relevance.for_files(where, paths, message, told=_told(context, shown), room=room)
     return _quoted(found, room, context) if found else Quoted()

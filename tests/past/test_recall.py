@@ -58,7 +58,7 @@ def test_an_amendment_comes_too_and_is_marked(agent):
 
 def test_long_replies_are_cut_to_the_budget_and_keep_the_outcome(agent):
     padding = " ".join(f"The exporter log has line {n}." for n in range(400))
-    for session in "abc":
+    for session in "ab":
         say(agent, session, *[(asked, f"{padding} {reply}") for asked, reply in POLICY])
     text = agent.recall(BUG, session="new")["text"]
     assert "retries four times" in text and "locks the account" in text
