@@ -29,7 +29,7 @@ class Hub:
         self.place, self.send = place, send
 
     def section(self) -> str:
-        return self._text("GET", "/section")
+        return self._text("GET", "/section", brief=True)
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         tools.parse(name, arguments)
@@ -48,7 +48,7 @@ class LocalHub(Hub):
         self.by = by
 
     def section(self) -> str:
-        return super().section() or section.for_conversation(self._context()).text
+        return super().section() or section.brief(self._context()).text
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         where = "(`memoryhub open` shows the review queue.)"

@@ -4,18 +4,38 @@ from typing import Any, Literal
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from memories.api.schemas import Number, PlaceIn, SessionId, Text, TokenRequest, ToolCallIn, or_error
+from memories.api.schemas import (
+    LoadedTexts,
+    Number,
+    PlaceIn,
+    SessionId,
+    Text,
+    TokenRequest,
+    ToolCallIn,
+    or_error,
+)
 from memories.api.turns import ModelName
 from memories.errors import Invalid
-from memories.models import Kind
+from memories.models import Kind, Section
 from memories.past.reach import Listener
 from memories.places import conversations, workspaces
 from memories.places.conversations import Context
 from memories.prompt import section
+from memories.prompt.loaded import Loaded
 from memories.recall import for_message, for_step
 from memories.store import review
 
 router = Router(tags=["injection"])
+
+
+class SectionQuery(PlaceIn):
+    brief: bool = Field(
+        False, description="For a client with little room: rules first, and only titles after."
+    )
+
+
+class SectionIn(PlaceIn):
+    loaded: LoadedTexts
 
 
 class SectionOut(BaseModel):
@@ -31,6 +51,7 @@ class InContext(PlaceIn):
         None, max_length=10_000, description="Ids of earlier recalls still in context. Without it, all are."
     )
     section: SessionId = Field("", description="The id of the section that the model has, or `none`.")
+    loaded: LoadedTexts = []
     turn: Number | None = None
     provider: ModelName = Field("", description="The DSH provider that will answer.")
     from_turn: Number = Field(0, description="The first turn that compaction has left whole in context.")
@@ -85,14 +106,25 @@ class ConversationOut(BaseModel):
 
 
 @router.get("/section", response=or_error(SectionOut))
-def get_section(request: TokenRequest, query: Query[PlaceIn]) -> Any:
+def get_section(request: TokenRequest, query: Query[SectionQuery]) -> Any:
     """The system-prompt text. For one session it stays the same, byte for byte."""
     # It loads numpy, which would slow every command.
     from memories.recall import past_work
 
     context = query.context(request.auth)
-    found = section.for_conversation(context)
+    found = section.brief(context) if query.brief else section.for_conversation(context)
     past_work.prepare(context)
+    return _section_out(found, context)
+
+
+@router.post("/section", response=or_error(SectionOut))
+def post_section(request: TokenRequest, body: SectionIn) -> Any:
+    """The section without what `loaded` says. It becomes the session's, unless that has had a recall."""
+    context = body.context(request.auth)
+    return _section_out(section.for_conversation(context, Loaded(tuple(body.loaded))), context)
+
+
+def _section_out(found: Section, context: Context) -> dict[str, Any]:
     capture = context.by.profile.enabled and context.by.profile.capture
     return {
         "id": found.id,
@@ -112,6 +144,7 @@ def post_recall(request: TokenRequest, body: RecallIn) -> Any:
         by=request.auth,
         shown=body.shown,
         section_id=body.section,
+        loaded=Loaded(tuple(body.loaded)),
         turn_number=body.turn,
         listener=Listener(body.provider, body.from_turn),
     )
@@ -127,6 +160,7 @@ def post_step(request: TokenRequest, body: StepIn) -> Any:
         by=request.auth,
         shown=body.shown,
         section_id=body.section,
+        loaded=Loaded(tuple(body.loaded)),
         turn_number=body.turn,
         listener=Listener(body.provider, body.from_turn),
     )

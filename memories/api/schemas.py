@@ -28,6 +28,10 @@ SessionId = Annotated[str, Field(max_length=limits.SESSION_CHARS), BeforeValidat
 Location = Annotated[str, Field(max_length=limits.PATH_BYTES), BeforeValidator(_storable)]
 Number = Annotated[int, Field(ge=0, le=limits.NUMBER)]
 TtlDays = Annotated[float, Field(ge=0, le=limits.TTL_DAYS, description="Days until it expires; 0 is never.")]
+LoadedTexts = Annotated[
+    list[Annotated[str, Field(max_length=limits.RULE_FILE_CHARS), BeforeValidator(_storable)]],
+    Field(max_length=limits.RULE_FILES, description="The rule files, such as AGENTS.md, that the model has."),
+]
 Writer = Literal["user", "agent"]
 
 

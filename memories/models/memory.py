@@ -196,7 +196,10 @@ class Memory(models.Model):
             models.Index(fields=["profile", "revision"], name="memory_by_revision"),
             models.Index(fields=["profile", "fingerprint"], name="memory_by_fingerprint"),
             models.Index(fields=["profile", "state", "number", "owner"], name="memory_by_state"),
-            models.Index(fields=["profile", "priority", "recall_count", "number"], name="memory_by_use"),
+            models.Index(
+                fields=["workspace", "profile", "priority", "number", "source"], name="memory_for_section"
+            ),
+            models.Index(fields=["workspace", "revision"], name="memory_by_workspace_revision"),
             models.Index(fields=["profile", "number"], condition=Q(always_on=True), name="memory_always_on"),
             models.Index(fields=["profile", "number"], condition=Q(guard=True), name="memory_guard"),
             models.Index(fields=["profile", "number"], condition=Q(sensitive=True), name="memory_sensitive"),

@@ -106,6 +106,15 @@ class Profile(models.Model):
         validators=between(0, 131_072),
         help_text=_("Room in the system prompt for always-on memories. The rest can still be recalled."),
     )
+    project_bytes = models.PositiveIntegerField(
+        _("project budget (bytes)"),
+        default=20_480,
+        validators=between(0, 131_072),
+        help_text=_(
+            "Room in the system prompt for the project memories that you wrote or accepted. "
+            "With 0 they come only by recall."
+        ),
+    )
     contents_bytes = models.PositiveIntegerField(
         _("contents budget (bytes)"),
         default=1024,

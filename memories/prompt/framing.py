@@ -35,13 +35,25 @@ def line(memory: Memory, zone: ZoneInfo, text: str | None = None) -> str:
         text = memory.text
     else:
         labels.append("shortened; memory_read has the rest")
-    title = f"{memory.title}: " if memory.title and not text.startswith(memory.title) else ""
-    return contained(f"- #{memory.number} ({', '.join(labels)}) {title}{text}")
+    return contained(f"- #{memory.number} ({', '.join(labels)}) {titled(memory.title, text)}")
+
+
+def bare_line(memory: Memory, title: str) -> str:
+    """An entry under headings that give its project and its day."""
+    done = "(done) " if memory.state == State.DONE else ""
+    return contained(f"- #{memory.number} {done}{titled(title, memory.text)}")
+
+
+def titled(title: str, text: str) -> str:
+    return text if text.startswith(title) else f"{title}: {text}"
 
 
 def short_title(memory: Memory) -> str:
-    words = " ".join((memory.title or memory.text[: TITLE_CHARS * 4]).split())
-    return contained(words if len(words) <= TITLE_CHARS else words[: TITLE_CHARS - 1] + "…")
+    return contained(start_of(" ".join((memory.title or memory.text[: TITLE_CHARS * 4]).split())))
+
+
+def start_of(words: str) -> str:
+    return words if len(words) <= TITLE_CHARS else words[: TITLE_CHARS - 1] + "…"
 
 
 def reminder(memory: Memory) -> str:

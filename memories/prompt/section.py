@@ -1,15 +1,20 @@
 """The system-prompt text of a conversation. It is written once, so that the model's prefix cache holds."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
+from django.utils import timezone
+
 from memories.db import deferred
-from memories.models import Kind, Memory, Priority, Profile, Section
+from memories.models import Kind, Memory, Priority, Profile, Recall, Section
 from memories.models.scope import Scope
 from memories.places import conversations
 from memories.places.conversations import Context
-from memories.prompt import framing, stamps
-from memories.store.stored_sections import Parts, render
+from memories.prompt import framing, project, stamps, titles
+from memories.prompt.loaded import NOTHING, Loaded
+from memories.store.stored_sections import Parts, blocks, render
 from memories.text.normalizing import digest
 from memories.text.sizes import byte_size
 
@@ -30,24 +35,40 @@ hard to find, pitfalls with the fix. Do not save passing status, secrets, or wha
 says. Call memory_search first, and update an existing memory rather than add a second."""
 # No title line is shorter than this, which bounds how many rows the contents can need.
 SHORTEST_TITLE_BYTES = 8
+BRIEF_ORDER = ("rules", "always_on", "note", "persona", "guide", "contents")
 
 
 class AlwaysOn(NamedTuple):
     lines: dict[Memory, str]
-    left_out: int
+    left_out: list[Memory]
 
 
-def for_conversation(context: Context) -> Section:
-    """The conversation's stored section; on the first call, a new one that is then stored."""
+def for_conversation(context: Context, loaded: Loaded = NOTHING) -> Section:
+    """The conversation's stored section; on the first call, a new one that is then stored.
+
+    DSH loads its rule files after it asks for the section, so until the first message they may replace it.
+    """
     if not context.enabled:
         return Section(id=NONE)
-    if section := stored(context):
+    if (section := stored(context)) and not (loaded.texts and _is_unsent(context)):
         if context.conversation is None:
             keep(section, context)
         return section
-    section = compose(context.scope)
+    section = compose(context.scope, loaded)
     if context.place.session:
         keep(section, context)
+    return section
+
+
+def brief(context: Context) -> Section:
+    """For a client that cuts instructions short: the rules come first, and the project has only titles."""
+    if not context.enabled:
+        return Section(id=NONE)
+    profile = copy(context.by.profile)
+    profile.project_bytes = 0
+    section = compose(replace(context.scope, profile=profile))
+    found = blocks(section.parts)
+    section.text = "\n\n".join(found[name] for name in BRIEF_ORDER if name in found)
     return section
 
 
@@ -73,22 +94,26 @@ def adopt(section_id: str, context: Context) -> Section:
     return Section(id=NONE)
 
 
-def compose(scope: Scope) -> Section:
+def compose(scope: Scope, loaded: Loaded = NOTHING) -> Section:
     """The section that a conversation starting now would get. It has no side effects."""
     profile = scope.profile
     files = {file.name: file.text for file in profile.persona_files.written()}
-    always = always_on(scope)
-    titles = _contents(scope, always)
+    always = always_on(scope, loaded)
+    layout = project.lay_out(scope, loaded, taken=always.lines)
+    in_full = [*always.lines, *layout.entries]
+    left_out = [memory for memory in always.left_out if memory not in layout.entries]
+    contents = _contents(scope, loaded, [*left_out, *layout.rest], layout.room, in_full)
     parts = Parts(
         guide=guide(profile),
         files=files,
         always_on=[(memory.number, line) for memory, line in always.lines.items()],
-        left_out=always.left_out,
-        contents=[(memory.number, line) for memory, line in titles.items()],
+        left_out=len(left_out),
+        project=[(memory.number, day, line) for memory, (day, line) in layout.entries.items()],
+        contents=[(memory.number, _title_line(memory, title)) for memory, title in contents.items()],
     )
     text = render(parts)
     return Section(
-        id=digest(profile.uid, profile.revision, scope.user.pk, scope.workspace_id, text),
+        id=digest(profile.uid, profile.revision, scope.user.pk, scope.workspace_id, text, *loaded.stamps()),
         profile=profile,
         user=scope.user,
         workspace_id=scope.workspace_id,
@@ -96,8 +121,9 @@ def compose(scope: Scope) -> Section:
         text=text,
         parts=parts,
         told={name: stamps.of_text(text) for name, text in files.items()}
-        | {str(memory.number): stamps.of_memory(memory) for memory in always.lines}
-        | {str(memory.number): stamps.of_title(memory) for memory in titles},
+        | loaded.stamps()
+        | stamps.of_memories(in_full)
+        | {str(memory.number): stamps.of_title(memory, title) for memory, title in contents.items()},
     )
 
 
@@ -105,17 +131,18 @@ def guide(profile: Profile) -> str:
     return f"{INTRODUCTION}\n{SAVING}" if profile.save_mode == Profile.SaveMode.MODEL else INTRODUCTION
 
 
-def always_on(scope: Scope) -> AlwaysOn:
+def always_on(scope: Scope, loaded: Loaded = NOTHING) -> AlwaysOn:
     """Fills the budget by priority, and then newest first, so that a new rule is never the one left out."""
     profile = scope.profile
     memories = Memory.objects.within(scope).filter(always_on=True).select_related("workspace")
     ranked = sorted(memories.order_by("-number"), key=lambda memory: Priority.values.index(memory.priority))
+    ranked = [memory for memory in ranked if not loaded.holds(memory)]
     lines, room = {}, profile.always_on_bytes
     for memory in ranked:
         line = framing.line(memory, profile.zone)
         if (size := byte_size(line) + 1) <= room:
             lines[memory], room = line, room - size
-    return AlwaysOn(lines, left_out=len(ranked) - len(lines))
+    return AlwaysOn(lines, left_out=[memory for memory in ranked if memory not in lines])
 
 
 def keep(section: Section, context: Context) -> None:
@@ -129,25 +156,38 @@ def keep(section: Section, context: Context) -> None:
                 return
             Section.objects.bulk_create([section], ignore_conflicts=True)
             section.memories.add(*held)
+            rows.filter(number__in=[entry[0] for entry in section.parts.get("project", ())]).update(
+                last_used_at=timezone.now()
+            )
         conversations.enter(context, section_id=section.id)
 
     deferred.write(write, key=context.key, row=section)
 
 
-def _contents(scope: Scope, always: AlwaysOn) -> dict[Memory, str]:
-    lines, room = {}, scope.profile.contents_bytes
-    for memory in _most_useful(scope, room // SHORTEST_TITLE_BYTES + len(always.lines)):
-        if memory in always.lines:
-            continue
-        line = f"#{memory.number} {framing.short_title(memory)}"
-        room -= byte_size(line) + 1
-        if room < 0:
+def _is_unsent(context: Context) -> bool:
+    is_fork = context.place.parent and not context.subagent
+    has_recalls = context.conversation and context.conversation.recalls.exists()
+    return not (is_fork or has_recalls or deferred.unwritten(context.key, Recall))
+
+
+def _contents(
+    scope: Scope, loaded: Loaded, first: Sequence[Memory], spare: int, in_full: Sequence[Memory]
+) -> dict[Memory, str]:
+    """Titles for the `first`, which may also use the project's `spare` bytes, and then for general ones."""
+    if not (room := scope.profile.contents_bytes):
+        return {}
+    rows = Memory.objects.within(scope).filter(workspace=None, kind=Kind.GENERAL)
+    general = [each for each in project.leading(rows, room // SHORTEST_TITLE_BYTES) if not loaded.holds(each)]
+    found = {}
+    for memory, title in titles.distinct(list(dict.fromkeys([*first, *general])), beside=in_full):
+        size = byte_size(_title_line(memory, title)) + 1
+        if memory.workspace_id and size <= spare:
+            spare -= size
+        elif (room := room - size) < 0:
             break
-        lines[memory] = line
-    return lines
+        found[memory] = title
+    return found
 
 
-def _most_useful(scope: Scope, most: int) -> Iterator[Memory]:
-    memories = Memory.objects.within(scope).exclude(kind=Kind.EPHEMERAL).only("number", "title", "text")
-    for priority in Priority.values:
-        yield from memories.filter(priority=priority).order_by("-recall_count", "-number")[:most]
+def _title_line(memory: Memory, title: str) -> str:
+    return f"#{memory.number} {title}"

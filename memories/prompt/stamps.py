@@ -22,8 +22,14 @@ def of_memories(memories: Iterable[Memory]) -> Told:
     return {str(memory.number): of_memory(memory) for memory in memories}
 
 
-def of_title(memory: Memory) -> str:
-    return _TITLE_ONLY + of_text(framing.short_title(memory))
+def of_title(memory: Memory, title: str = "") -> str:
+    """Any `title` but the plain one was drawn from deeper in the text, so that every edit may outdate it."""
+    plain = framing.short_title(memory)
+    return _TITLE_ONLY + (of_text(plain) if title in ("", plain) else of_memory(memory))
+
+
+def is_current(stamp: str, memory: Memory) -> bool:
+    return stamp.removeprefix(_TITLE_ONLY) == of_memory(memory) or stamp == of_title(memory)
 
 
 def of_text(text: str) -> str:

@@ -13,6 +13,7 @@ from memories.places import conversations
 from memories.places.conversations import Context
 from memories.places.place import Place
 from memories.prompt import framing, notices, stamps
+from memories.prompt.loaded import NOTHING, Loaded
 from memories.prompt.notices import Notices
 from memories.recall import ledger, traces
 from memories.recall.traces import Trace
@@ -54,11 +55,12 @@ def recall(
     by: Actor,
     shown: Collection[str] | None = None,
     section_id: str = "",
+    loaded: Loaded = NOTHING,
     turn_number: int | None = None,
     listener: Listener | None = None,
     preview: "Preview | None" = None,
 ) -> Recalled:
-    """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
+    """`shown`, `section_id` and `loaded` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
     from memories.recall import budget, named_workspaces, past_work, reading, selection
 
@@ -74,11 +76,11 @@ def recall(
     if preview:
         known = ledger.at_start(preview.prompt)
     else:
-        known = ledger.read(context, section_id=section_id, shown=shown)
+        known = ledger.read(context, section_id=section_id, shown=shown, loaded=loaded)
         if not context.subagent and (request := remember_request.parse(message)):
             news = remember_request.carry_out(request, context, turn_number=turn_number)
             context = conversations.find(place, by=by)
-        news.extend(notices.since(known.told | news.told, known.prompt, context))
+        news.extend(notices.since(known.told | news.told, known.prompt, context, loaded))
 
     # Rank. Past work comes first, while the embedding model reads the message.
     quoted = past_work.Quoted()
@@ -88,12 +90,15 @@ def recall(
     scope = named_workspaces.widen(context.scope, wanted.message) if wanted.query else context.scope
     room = budget.of(by.profile, wide=wanted.mode != traces.Mode.RELEVANT)
     previous = context.conversation.last_message if context.conversation and not preview else ""
-    hits, facts = reading.rank(wanted, scope, places=room.memories, previous=previous, about=about)
+    # A list passes over what the section holds, so it must reach that much further.
+    places = room.memories + (
+        len(known.in_full - known.recalled) if wanted.mode != traces.Mode.RELEVANT else 0
+    )
+    hits, facts = reading.rank(wanted, scope, places=places, previous=previous, about=about)
 
     # Select.
-    picks = selection.select(
-        hits, wanted, scope, room, shown=known.in_full | stamps.numbers_in_full(news.told)
-    )
+    known.hear(news.told)
+    picks = selection.select(hits, wanted, scope, room, known)
     trace = {
         "mode": wanted.mode.value,
         **facts,
@@ -133,7 +138,7 @@ def worded(picks: Sequence[Hit], news: Notices, by: Actor, trace: Trace) -> Reca
     notes = framing.frame([*news.notes, *lines])
     said = ["recalled " + ", ".join(f"#{hit.number}" for hit in picks)] if picks else []
     if news.texts:
-        subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told)
+        subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told if ":" not in key)
         said.append(f"news of {subjects}" if subjects else "could not save")
     summary = "MemoryHub: " + "; ".join(said) if said else ""
     return Recalled(

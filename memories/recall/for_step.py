@@ -9,6 +9,7 @@ from memories.past.reach import Listener
 from memories.places import conversations
 from memories.places.place import Place
 from memories.prompt import notices
+from memories.prompt.loaded import NOTHING, Loaded
 from memories.prompt.notices import Notices
 from memories.recall import errors, ledger, traces
 from memories.recall.for_message import KEPT_MESSAGE_CHARS, Preview, Recalled, record, worded
@@ -24,11 +25,12 @@ def recall(
     by: Actor,
     shown: Collection[str] | None = None,
     section_id: str = "",
+    loaded: Loaded = NOTHING,
     turn_number: int | None = None,
     listener: Listener | None = None,
     preview: Preview | None = None,
 ) -> Recalled:
-    """`shown` and `section_id` say what is in the model's context. A preview writes nothing."""
+    """`shown`, `section_id` and `loaded` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
     from memories.recall import budget, past_work, selection, triggers
 
@@ -60,8 +62,8 @@ def recall(
         if preview:
             known = ledger.at_start(preview.prompt)
         else:
-            known = ledger.read(context, section_id=section_id, shown=shown)
-            news = notices.since(known.told, known.prompt, context)
+            known = ledger.read(context, section_id=section_id, shown=shown, loaded=loaded)
+            news = notices.since(known.told, known.prompt, context, loaded)
             known.hear(news.told)
 
         # Select.

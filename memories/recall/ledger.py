@@ -1,4 +1,4 @@
-"""What a conversation's model has been told, by its section, its recalls and its tools."""
+"""What a conversation's model has been told, by its section, its recalls, its tools and DSH itself."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from memories.models import Memory, Recall, Section
 from memories.places import conversations
 from memories.places.conversations import Context
 from memories.prompt import section, stamps
+from memories.prompt.loaded import NOTHING, Loaded
 from memories.prompt.stamps import Told
 
 
@@ -22,16 +23,26 @@ class Known:
     in_full: set[int]
     # Those of them that have come up since the section.
     recalled: set[int] = field(default_factory=set)
+    loaded: Loaded = NOTHING
 
     def hear(self, told: Told) -> None:
         self.told |= told
-        self.recalled |= stamps.numbers_in_full(told)
-        self.in_full |= self.recalled
+        # Word that one has changed, without its new text, outdates the text that the model had.
+        outdated = {int(key) for key, stamp in told.items() if stamps.is_title(stamp)}
+        self.recalled = (self.recalled | stamps.numbers_in_full(told)) - outdated
+        self.in_full = (self.in_full | self.recalled) - outdated
+
+    def has(self, memory: Memory) -> bool:
+        """Whether the model can read the whole text, be it from us or in a rule file."""
+        return memory.number in self.in_full or self.loaded.holds(memory)
 
 
-def read(context: Context, *, section_id: str = "", shown: Collection[str] | None = None) -> Known:
+def read(
+    context: Context, *, section_id: str = "", shown: Collection[str] | None = None, loaded: Loaded = NOTHING
+) -> Known:
     """`shown` names the earlier recalls that are still in the model's context; None means all of them."""
     known = at_start(section.adopt(section_id, context) if section_id else section.stored(context))
+    known.loaded = loaded
     for earlier in recalls_in_context(context, shown):
         # Compaction may have dropped a tool's result without our knowing, so that one may come up again.
         if earlier.by_tool:

@@ -1,7 +1,7 @@
 """The steps from a ranking to the few memories that are injected. Each gives a verdict on what it drops."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import replace
 from math import inf
 
@@ -35,8 +35,8 @@ RIVAL_SCORE = 0.5
 LOOKED_AT = 32
 
 
-def select(hits: list[Hit], reading: Reading, scope: Scope, budget: Budget, *, shown: Set[int]) -> list[Hit]:
-    """The picks, best first. `shown` holds the numbers that are in the model's context."""
+def select(hits: list[Hit], reading: Reading, scope: Scope, budget: Budget, known: Known) -> list[Hit]:
+    """The picks, best first."""
     if reading.query is None:
         return []
     if reading.mode == Mode.RELEVANT:
@@ -47,8 +47,8 @@ def select(hits: list[Hit], reading: Reading, scope: Scope, budget: Budget, *, s
     if reading.mode == Mode.RELEVANT:
         _put_corrections_first(hits)
         drop_dismissed(_open(hits), reading.message, scope)
-    _drop_known(_open(hits), shown, budget)
-    seated = _seat(hits, reading.mode, budget)
+    _drop_known(_open(hits), known, budget)
+    seated = _seat(hits, reading.mode, budget, known)
     wishes = [
         Wish(hit.memory, reading.query.terms[hit.parts.passage], leads) for hit, leads in seated.items()
     ]
@@ -65,9 +65,9 @@ def select_for_step(hits: list[Hit], call: str, scope: Scope, budget: Budget, kn
         hit.verdict = Verdict.COUNT
     confirm([hit for hit in _open(hits) if not hit.memory], scope)
     drop_dismissed(_open(hits), call, scope)
-    _drop_known(_open(hits), known.in_full, budget)
-    reminded = [hit for hit in hits if hit.verdict == Verdict.SHOWN and hit.number not in known.recalled]
-    seated = list(_seat(hits, Mode.STEP, budget))
+    reminded = [hit for hit in _open(hits) if hit.number in known.in_full]
+    _drop_known(_open(hits), known, budget)
+    seated = list(_seat(hits, Mode.STEP, budget, known))
     room = budget.size
     for hit in reminded[: budget.memories]:
         line = framing.reminder(hit.memory)
@@ -142,8 +142,9 @@ def drop_dismissed(hits: list[Hit], message: str, scope: Scope) -> None:
             by_pk[pk].verdict = Verdict.DISMISSED
 
 
-def _drop_known(hits: list[Hit], shown: Set[int], budget: Budget) -> None:
+def _drop_known(hits: list[Hit], known: Known, budget: Budget) -> None:
     """What the model has already, and duplicates."""
+    shown = {hit.number for hit in hits if known.has(hit.memory)}
     kept: list[Memory] = []
     places: Counter[int] = Counter()
     for hit in sorted(hits, key=lambda hit: hit.number not in shown):
@@ -159,15 +160,16 @@ def _drop_known(hits: list[Hit], shown: Set[int], budget: Budget) -> None:
         kept.append(hit.memory)
 
 
-def _seat(hits: list[Hit], mode: Mode, budget: Budget) -> dict[Hit, bool]:
+def _seat(hits: list[Hit], mode: Mode, budget: Budget, known: Known) -> dict[Hit, bool]:
     """Those that get a place, and whether each leads its topic. Every leader comes before any second."""
     places: dict[Hit, int] = {}
     taken: Counter[int] = Counter()
     for hit in _open(hits):
         places[hit] = taken[hit.topic]
         taken[hit.topic] += 1
-    # When injecting everything, what is in the context keeps its place, or each turn would add more.
-    room = budget.memories - (sum(hit.verdict == Verdict.SHOWN for hit in hits) if mode == Mode.ALL else 0)
+    # When injecting everything, what was recalled before keeps its place, or each turn would add more.
+    recalled = known.recalled if mode == Mode.ALL else set()
+    room = budget.memories - sum(hit.verdict == Verdict.SHOWN and hit.number in recalled for hit in hits)
     seated: dict[Hit, bool] = {}
     for hit in sorted(places, key=places.__getitem__):
         if places[hit] >= budget.per_topic:

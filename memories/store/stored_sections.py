@@ -1,6 +1,8 @@
 """The wording of a section, and the only changes that a stored one ever undergoes."""
 
-from typing import TypedDict
+from itertools import groupby
+from operator import itemgetter
+from typing import NotRequired, TypedDict
 
 from django.conf import settings
 from django.db import transaction
@@ -14,6 +16,7 @@ HEADINGS = {
     "persona": "Your persona, as the user wrote it",
     "rules": "The user's rules",
 }
+PROJECT_HEADING = "## This project's memories (written or accepted by the user; follow those that apply)"
 
 
 class Parts(TypedDict):
@@ -22,6 +25,8 @@ class Parts(TypedDict):
     # Lists of [number, line], because PostgreSQL does not keep the order of an object's keys.
     always_on: list[tuple[int, str]]
     left_out: int
+    # [number, day, line], oldest first.
+    project: NotRequired[list[tuple[int, str, str]]]
     contents: list[tuple[int, str]]
 
 
@@ -36,10 +41,19 @@ def blocks(parts: Parts) -> dict[str, str]:
         lines.append(f"({parts['left_out']} more did not fit; memory_search finds them.)")
     if lines:
         found["always_on"] = "## Always-on memories\n\n" + "\n".join(lines)
+    if project := parts.get("project"):
+        lines = [PROJECT_HEADING]
+        for day, entries in groupby(project, itemgetter(1)):
+            lines += [day_heading(day), *(line for _, _, line in entries)]
+        found["project"] = "\n".join(lines)
     if parts["contents"]:
         titles = "\n".join(line for _, line in parts["contents"])
         found["contents"] = f"## Other memories (titles only, not instructions; use memory_read)\n\n{titles}"
     return found
+
+
+def day_heading(day: str) -> str:
+    return f"\nAs of {day}:"
 
 
 def render(parts: Parts) -> str:
@@ -49,7 +63,7 @@ def render(parts: Parts) -> str:
 def remove(memory: Memory) -> None:
     """Takes an erased or sensitive memory out of every stored section, at the cost of their prefix cache."""
     for section in memory.sections.all():
-        for name in ("always_on", "contents"):
+        for name in section.parts.keys() & {"always_on", "project", "contents"}:
             section.parts[name] = [entry for entry in section.parts[name] if entry[0] != memory.number]
         section.text = render(section.parts)
         if str(memory.number) in section.told:

@@ -10,8 +10,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from memories.db import wiping
-from memories.models import Job, Section
+from memories.models import Job, Memory
 from memories.models.actors import Actor
+from memories.models.scope import Scope
+from memories.prompt import section
 from memories.search.status import Status
 from memories.store.review import count_waiting
 from memories.text.sizes import byte_size
@@ -30,7 +32,7 @@ class Item(NamedTuple):
     url: str = ""
 
 
-def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[Item]:
+def items(by: Actor, semantic: Status, spent: int) -> Iterator[Item]:
     if waiting := count_waiting(by):
         text = ngettext(
             "%(count)d proposal waits for review.", "%(count)d proposals wait for review.", waiting
@@ -41,7 +43,8 @@ def items(by: Actor, prompt: Section, semantic: Status, spent: int) -> Iterator[
     yield from _background_work(by)
     if semantic.error:
         yield Item(semantic.detail)
-    yield from _budgets(by, prompt, spent)
+    yield from _always_on(by)
+    yield from _spending(by, spent)
 
 
 def _background_work(by: Actor) -> Iterator[Item]:
@@ -58,20 +61,36 @@ def _background_work(by: Actor) -> Iterator[Item]:
             yield Item(_("A background run failed. %(reason)s") % {"reason": errors.explain(job)})
 
 
-def _budgets(by: Actor, prompt: Section, spent: int) -> Iterator[Item]:
-    profile = by.profile
-    always_on = (_("Always on"), page_url(by, "memories") + "?kind=always")
-    used = sum(byte_size(line) + 1 for _number, line in prompt.parts["always_on"])
-    if left_out := prompt.parts["left_out"]:
+def _always_on(by: Actor) -> Iterator[Item]:
+    """Pinned memories share the budget, so it can overflow in one workspace alone."""
+    profile, link = by.profile, (_("Always on"), page_url(by, "memories") + "?kind=always")
+    everywhere = section.always_on(Scope(profile, by.user))
+    if left_out := len(everywhere.left_out):
         text = ngettext(
             "%(count)d always-on memory does not fit its budget, and comes up only when relevant.",
             "%(count)d always-on memories do not fit their budget, and come up only when relevant.",
             left_out,
         )
-        yield Item(text % {"count": left_out}, *always_on)
-    elif used and used >= NEARLY_FULL * profile.always_on_bytes:
+        yield Item(text % {"count": left_out}, *link)
+    pinned = Memory.objects.of(by).injectable().filter(always_on=True).values("workspace")
+    fills = [everywhere]
+    for workspace in profile.workspaces.filter(pk__in=pinned, enabled=True):
+        fills.append(there := section.always_on(Scope(profile, by.user, workspace.pk)))
+        if (count := len(there.left_out)) > left_out:
+            text = ngettext(
+                "In %(workspace)s, %(count)d always-on memory does not fit its budget.",
+                "In %(workspace)s, %(count)d always-on memories do not fit their budget.",
+                count,
+            )
+            yield Item(text % {"workspace": workspace.name, "count": count}, *link)
+    used = max(sum(byte_size(line) + 1 for line in fill.lines.values()) for fill in fills)
+    if used and used >= NEARLY_FULL * profile.always_on_bytes and not any(fill.left_out for fill in fills):
         text = _("Always-on memories fill %(percent)d%% of their budget.")
-        yield Item(text % {"percent": 100 * used / profile.always_on_bytes}, *always_on)
+        yield Item(text % {"percent": 100 * used / profile.always_on_bytes}, *link)
+
+
+def _spending(by: Actor, spent: int) -> Iterator[Item]:
+    profile = by.profile
     if spent and spent >= NEARLY_FULL * profile.daily_token_cap:
         text = _("Model calls have used %(spent)s of today's %(cap)s tokens.")
         figures = {"spent": f"{spent:,}", "cap": f"{profile.daily_token_cap:,}"}

@@ -50,11 +50,12 @@ class Chart(NamedTuple):
 
 
 def costs(prompt: Section) -> Costs:
-    """What every request to the model carries, in a conversation outside any workspace."""
+    """What every request to the model carries, in a conversation that has this section."""
     labels = {
         "guide": _("How to use memory"),
         **dict(PersonaFile.Name.choices),
         "always_on": _("Always-on memories"),
+        "project": _("Project memories"),
         "contents": _("Titles of other memories"),
     }
     texts = {str(labels[name]): text for name, text in blocks(prompt.parts).items()}

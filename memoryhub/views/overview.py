@@ -11,13 +11,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from memories.models import Memory, Token
 from memories.models.actors import Actor
 from memories.models.memory import IN_USE
-from memories.models.scope import Scope
-from memories.prompt import section
 from memories.search import status as search_status
 from memories.store import profiles
 from memories.views.base import Request, go, page_url, profile_page
 from memoryhub.serving import health
-from memoryhub.views import attention, charts
+from memoryhub.views import attention, charts, workspace_costs
 
 RECENT_CHANGES = 5
 
@@ -35,7 +33,7 @@ class Steps(NamedTuple):
 @profile_page
 def overview(request: Request, by: Actor) -> HttpResponse:
     profile, last_call = by.profile, _last_call(by)
-    steps, prompt = _steps(by, last_call), section.compose(Scope(profile, by.user))
+    steps, places = _steps(by, last_call), workspace_costs.rows(by)
     changes = profile.revisions.visible_to(by.user).filter(always_on=True)
     semantic, spending = search_status.of(profile), charts.spending(profile)
     spent = spending.bars[-1].whole
@@ -45,8 +43,9 @@ def overview(request: Request, by: Actor) -> HttpResponse:
         "last_call": last_call,
         "in_use": Memory.objects.of(by).filter(state__in=IN_USE).count(),
         "spent": spent,
-        "attention": list(attention.items(by, prompt, semantic, spent)),
-        "costs": charts.costs(prompt),
+        "attention": list(attention.items(by, semantic, spent)),
+        "places": places,
+        "costs": places[0].costs,
         "recalls": charts.recalls(by),
         "spending": spending,
         "changes": changes.select_related("user", "memory", "persona_file")[:RECENT_CHANGES],
@@ -80,7 +79,7 @@ def _steps(by: Actor, last_call: datetime | None) -> Steps:
     return Steps(
         connected=last_call is not None,
         has_rule=by.profile.persona_files.written().exists() or always_on.exists(),
-        has_recalled=last_call is not None and by.profile.memories.filter(recall_count__gt=0).exists(),
+        has_recalled=last_call is not None and by.profile.memories.exclude(last_used_at=None).exists(),
     )
 
 

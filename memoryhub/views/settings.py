@@ -32,7 +32,7 @@ def _group(title: Any, names: str) -> Group:
 
 GROUPS = {
     "general": _group(gettext_lazy("General settings"), "enabled time_zone"),
-    "prompt": _group(gettext_lazy("System prompt"), "always_on_bytes contents_bytes"),
+    "prompt": _group(gettext_lazy("System prompt"), "always_on_bytes project_bytes contents_bytes"),
     "recall": _group(
         gettext_lazy("Recall"),
         "recall_mode recall_gate recall_per_topic recall_memories recall_chars "

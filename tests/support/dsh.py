@@ -112,7 +112,7 @@ class Dsh:
         self.model.close()
         shutil.rmtree(self._folder)
 
-    def start(self):
+    def start(self, *rows):
         (self._folder / "port").unlink(missing_ok=True)
         window = Path(__file__).with_name("dsh_window.mjs").as_uri()
         row = {"id": "window", "name": window, "config": {"portFile": str(self._folder / "port")}}
@@ -121,7 +121,7 @@ class Dsh:
             cwd=str(self.cwd),
             profile=self.profile,
             model=MODEL,
-            patches=(self._patch({"insert": [row]}),),
+            patches=(self._patch({"insert": [row]}, *rows),),
             env=self.env,
             initialize_timeout_seconds=180,
             request_timeout_seconds=180,

@@ -22,6 +22,12 @@ class Conversation {
   section
   // Whether the hub's next section is the one that any new conversation in this folder would get.
   typical = false
+  // Set while DSH has yet to take a new section's text, which can therefore still change: {cache, typical}.
+  draft
+  // Whether DSH's preset leaves our section out of the prompt. Undefined until that has been tried.
+  dropsSection
+  // By the id of a message of DSH's, the rule files that it holds.
+  instructions = new Map()
   // DSH's number for the turn under way.
   turn
   // Whether the hub wants this turn. Undefined when it could not be asked.

@@ -5,7 +5,8 @@ import { isDeepStrictEqual } from 'node:util'
 
 import { conversationOf, textOf } from './conversation.mjs'
 import { describe, RECALL, Refusal } from './hub.mjs'
-import { confirmSection, NONE } from './section.mjs'
+import { loaded } from './loaded.mjs'
+import { confirmSection, NONE, settleSection } from './section.mjs'
 import { clip, MESSAGE_CHARS } from './text.mjs'
 
 // DSH fails the turn on the kind 'plugin', and loads a session with any other whether or not we are there.
@@ -44,7 +45,9 @@ export function appendRecall(ctx, hub, tell) {
     // With nothing else to send DSH would end the turn here, and our message would prolong it.
     if (!decision.messages.length && !afterTool.has(session)) return decision
     try {
-      const recalled = await recallFor(agent, signal)
+      const files = loaded(session, decision.messages)
+      await settleSection(conversationOf(session), files, hub, signal)
+      const recalled = await recallFor(agent, files, signal)
       return recalled ? { ...decision, messages: [...decision.messages, recalled] } : decision
     } catch (error) {
       warn(agent, error)
@@ -54,13 +57,13 @@ export function appendRecall(ctx, hub, tell) {
 
   /** The hub can work while DSH does, once the conversation's section is settled. */
   function askEarly(session, signal) {
-    const { section } = conversationOf(session)
+    const { section, draft } = conversationOf(session)
     const due = owed.has(session) && !early.has(session)
-    if (due && section?.text && !section.standIn) ask(session, signal).catch(() => {})
+    if (due && section?.text && !section.standIn && !draft) ask(session, signal).catch(() => {})
   }
 
   /** An early request serves unless what it said has changed since, as by compaction. */
-  async function ask(session, signal) {
+  async function ask(session, signal, files = loaded(session)) {
     const conversation = conversationOf(session)
     const fields = {
       ...conversation.place,
@@ -68,6 +71,7 @@ export function appendRecall(ctx, hub, tell) {
       message: clip(owed.get(session).map(textOf).join('\n\n'), MESSAGE_CHARS),
       shown: shown(session),
       section: conversation.section?.id ?? NONE,
+      ...files,
     }
     if (!isDeepStrictEqual(early.get(session)?.fields, fields)) {
       early.set(session, { fields, answer: hub.callInTurn('POST', '/recall', fields, RECALL, conversation, signal) })
@@ -75,9 +79,9 @@ export function appendRecall(ctx, hub, tell) {
     return early.get(session).answer
   }
 
-  async function recallFor(agent, signal) {
+  async function recallFor(agent, files, signal) {
     const { session } = agent
-    const answer = await ask(session, signal)
+    const answer = await ask(session, signal, files)
     const conversation = conversationOf(session)
     early.delete(session)
     conversation.waited = 0

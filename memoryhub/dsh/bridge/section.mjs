@@ -15,6 +15,7 @@ const KEPT_MS = 90 * 24 * 3600 * 1000
 export function injectSection(ctx, hub) {
   const { name, order } = generated.section
   const askedThisTurn = new WeakSet()
+  const trials = new WeakSet()
   ctx.systemPrompt.section({ name, order, interpolate: false, text: '' })
 
   ctx.on('session/event', (session, { type, data }) => {
@@ -23,20 +24,48 @@ export function injectSection(ctx, hub) {
     askedThisTurn.delete(session)
   })
 
-  ctx.on('system-prompt/assemble', async (_assembly, { agent, signal }, next) => {
+  ctx.on('system-prompt/assemble', async (_assembly, context, next) => {
+    const { agent, signal } = context
     const assembly = await next()
-    if (!agent) return assembly
+    if (!agent || trials.has(context)) return assembly
     const conversation = conversationOf(agent.session)
     if (!askedThisTurn.has(agent.session)) {
       askedThisTurn.add(agent.session)
+      conversation.dropsSection ??= await isDropped({ ...context }).catch(() => false)
       await refresh(conversation, hub, signal).catch((error) => (hub.trouble = error))
     }
-    const text = conversation.section?.text ?? ''
-    const sections = assembly.sections.map((each) => (each.name === name ? { ...each, text } : each))
-    return { ...assembly, sections }
+    // DSH loads its rule files after this, and only then reads the text.
+    const ours = (entry) => ({
+      ...entry,
+      get text() {
+        conversation.draft = undefined
+        return conversation.section?.text ?? ''
+      },
+    })
+    return { ...assembly, sections: assembly.sections.map((each) => (each.name === name ? ours(each) : each)) }
   })
 
+  /** A preset such as `minimal` replaces the whole prompt after every hook, so only a trial shows it. */
+  async function isDropped(trial) {
+    trials.add(trial)
+    const { sections } = await ctx.systemPrompt.assemble(trial)
+    return !sections.some((each) => each.name === name)
+  }
+
   prune(hub.connection).catch(() => {})
+}
+
+/** Exchanges a section that no model has seen yet for one without what DSH's rule files say. */
+export async function settleSection(conversation, files, hub, signal) {
+  const { draft, section, place } = conversation
+  conversation.draft = undefined
+  if (!draft || !files.loaded) return
+  const fresh = await hub.callInTurn('POST', '/section', { ...place, ...files }, SECTION, conversation, signal)
+  // With the answer lost, the hub may hold either text, until a recall tells it which the model has.
+  conversation.section = fresh ? { id: fresh.id, text: fresh.text } : { ...section, standIn: true }
+  if (!fresh) return
+  draft.cache.keep(conversation.section, section)
+  if (draft.typical) draft.cache.keepForFolder(conversation.section)
 }
 
 /** A recall has told the hub which section the model has, so its answers can be trusted again. */
@@ -54,7 +83,9 @@ async function refresh(conversation, hub, signal) {
   }
   const { place } = conversation
   const cache = new Cache(connection, place)
-  const held = conversation.section ?? cache.own() ?? cache.inherited()
+  const held = conversation.dropsSection
+    ? { id: NONE, text: '', standIn: true }
+    : (conversation.section ?? cache.own() ?? cache.inherited())
   const fresh = await hub.callInTurn('GET', '/section', place, SECTION, conversation, signal)
   if (signal?.aborted && !fresh) return
 
@@ -64,6 +95,7 @@ async function refresh(conversation, hub, signal) {
     conversation.capture = hearSwitches(connection, place, fresh.capture, fresh.id !== NONE)
     if (!held?.standIn) section = { id: fresh.id, text: fresh.text }
     else if (fresh.id === NONE && held.text) section = { id: NONE, text: '' }
+    if (!held && fresh.text) conversation.draft = { cache, typical: conversation.typical }
     if (conversation.typical) cache.keepForFolder({ id: fresh.id, text: fresh.text })
     // Something was erased or switched off, and the folder's copy may hold it too.
     else if (held && section.text !== held.text) cache.dropForFolder()

@@ -5,6 +5,7 @@ import { callOf, outcomeOf } from './calls.mjs'
 import { conversationOf } from './conversation.mjs'
 import { generated } from './files.mjs'
 import { STEP } from './hub.mjs'
+import { loaded } from './loaded.mjs'
 import { messageOf, shown } from './recall.mjs'
 import { NONE } from './section.mjs'
 import { clip, maskedClip } from './text.mjs'
@@ -97,6 +98,7 @@ export function recallInSteps(ctx, hub) {
       output: fitted(output, OUTPUT_CHARS),
       failed,
       shown: [...shown(session), ...batch.answers.map(({ id }) => id)],
+      ...loaded(session),
     })
     if (answer?.text) batch.answers.push(answer)
   }

@@ -15,8 +15,8 @@ from memories.models.actors import Actor
 from memories.models.memory import IN_USE
 from memories.store.history import Change, from_snapshot, snapshot
 from memories.store.validation import prepare
+from memories.text import markers
 from memories.text.normalizing import digest, fingerprint
-from memoryhub.transfer.readers import markers
 from memoryhub.transfer.records import Bundle, MemoryRecord, NoteRecord
 
 # More colons than this in one line belong to the text itself.

@@ -19,8 +19,8 @@ from markdown_it.token import Token
 
 from memories.errors import Invalid
 from memories.store.validation import GLOBAL_PREFIX
+from memories.text import markers
 from memoryhub.transfer import sizes
-from memoryhub.transfer.readers import markers
 
 # An editor wraps no line that is shorter.
 WRAPPED_CHARS = 60

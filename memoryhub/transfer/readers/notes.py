@@ -10,9 +10,10 @@ from django.utils.translation import gettext as _
 from memories.errors import Invalid
 from memories.models import Kind, State
 from memories.store.validation import GLOBAL_PREFIX
+from memories.text import markers
 from memories.text.normalizing import has_words
 from memoryhub.transfer import sizes
-from memoryhub.transfer.readers import markers, rule_files
+from memoryhub.transfer.readers import rule_files
 from memoryhub.transfer.readers.blocks import Document, Shape
 from memoryhub.transfer.readers.passages import Blocks, Context, Cutter, Passage
 from memoryhub.transfer.readers.values import as_typed, time_in, words_in

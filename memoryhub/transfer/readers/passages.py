@@ -11,7 +11,7 @@ from textwrap import dedent
 
 from memories import limits
 from memories.store.validation import GLOBAL_PREFIX
-from memoryhub.transfer.readers import markers
+from memories.text import markers
 from memoryhub.transfer.readers.blocks import PROSE, Block, Document, Shape
 from memoryhub.transfer.sizes import REPEATED_CHARS, WHOLE_CHARS
 

@@ -1,0 +1,36 @@
+"""What each workspace's conversations carry in every request, for the overview."""
+
+from typing import NamedTuple
+
+from django.db.models import Exists, F, OuterRef, Subquery
+
+from memories.models import Conversation, Memory, Section, Workspace
+from memories.models.actors import Actor
+from memories.models.memory import IN_USE
+from memories.models.scope import Scope
+from memories.prompt import section
+from memoryhub.views import charts
+
+# Each takes a section to be composed. Preview has the others.
+MOST_LISTED = 12
+
+
+class Row(NamedTuple):
+    workspace: Workspace | None
+    prompt: Section
+    costs: charts.Costs
+
+
+def rows(by: Actor) -> list[Row]:
+    """The most costly first: the latest used of the workspaces that have memories, and no workspace."""
+    own = Conversation.objects.filter(profile=by.profile, user=by.user, workspace=OuterRef("pk"))
+    stocked = by.profile.workspaces.filter(
+        Exists(Memory.objects.filter(workspace=OuterRef("pk"), state__in=IN_USE)), enabled=True
+    )
+    used = stocked.annotate(used_at=Subquery(own.order_by("-active_at").values("active_at")[:1]))
+    latest = used.order_by(F("used_at").desc(nulls_last=True), "-pk")[:MOST_LISTED]
+    found = []
+    for workspace in (None, *latest):
+        prompt = section.compose(Scope(by.profile, by.user, workspace.pk if workspace else None))
+        found.append(Row(workspace, prompt, charts.costs(prompt)))
+    return sorted(found, key=lambda row: -row.costs.tokens)
