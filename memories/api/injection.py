@@ -70,6 +70,7 @@ class PickOut(BaseModel):
     text: str
     kind: Kind
     score: float
+    missing: list[str] = Field(description="Paths in its text that the repository no longer has.")
 
 
 class ExcerptOut(BaseModel):
@@ -169,7 +170,13 @@ def post_step(request: TokenRequest, body: StepIn) -> Any:
 
 def _recall_out(answer: for_message.Recalled) -> dict[str, Any]:
     picks = [
-        {"number": pick.number, "text": pick.text, "kind": pick.memory.kind, "score": round(pick.score, 4)}
+        {
+            "number": pick.number,
+            "text": pick.text,
+            "kind": pick.memory.kind,
+            "score": round(pick.score, 4),
+            "missing": list(pick.missing),
+        }
         for pick in answer.picks
     ]
     excerpts = [excerpt.as_json() for excerpt in answer.quoted.excerpts] if answer.quoted else []

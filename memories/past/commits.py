@@ -22,6 +22,8 @@ MOST_COMMITS = 100_000
 MESSAGE_CHARS = 20_000
 # A commit that touches more files says nothing about any one of them.
 MOST_FILES = 50
+# How far back removed and renamed files are looked for.
+NAMED_COMMITS = 5000
 TIMEOUT_SECONDS = 60
 
 _HEADER = re.compile(r"([0-9a-f]{40,64}) (\d*)\n(.*)", re.DOTALL)
@@ -53,11 +55,7 @@ def state_of(root: Path) -> object:
 
 def reachable(root: Path) -> list[str]:
     """The ids of HEAD and its ancestors, newest first."""
-    # This one call sees the configuration, since only that says how refs are stored. It opens no object.
-    head = _run(root, ["--git-dir", str(git.folders_of(root)[0]), "rev-parse", "--verify", "-q", "HEAD"])
-    if not re.fullmatch(r"[0-9a-f]{40,64}", head := head.strip()):
-        raise Unreadable("HEAD names no commit.")
-    return _borrowing(root, ["rev-list", f"--max-count={MOST_COMMITS}", "--stdin"], [head]).split()
+    return _borrowing(root, ["rev-list", f"--max-count={MOST_COMMITS}", "--stdin"], [_head(root)]).split()
 
 
 def read(root: Path, ids: Sequence[str]) -> list[Commit]:
@@ -78,12 +76,47 @@ def read(root: Path, ids: Sequence[str]) -> list[Commit]:
     return found
 
 
+def file_names(root: Path, *, since: str = "") -> tuple[str, list[tuple[str, str]]]:
+    """HEAD's id, and each file that its history or the index has had: its name, and any name it was given.
+
+    The oldest come first. With the id from an earlier call, they are those touched since.
+    """
+    head = _head(root)
+    changes = ["-z", "--name-status", "--find-renames"]
+    log = [
+        "log",
+        "--stdin",
+        "--ignore-missing",
+        "--reverse",
+        f"--max-count={NAMED_COMMITS}",
+        "--format=",
+        *changes,
+    ]
+    output = _borrowing(root, log, [head, f"^{since}"] if since else [head])
+    index = str(git.folders_of(root)[0] / "index")
+    with suppress(Unreadable):
+        output += _borrowing(root, ["diff-index", "--cached", *changes, head], [head], GIT_INDEX_FILE=index)
+    tracked = "" if since else _borrowing(root, ["ls-tree", "-rz", "--name-only", head], [head])
+    found, words = [(name, "") for name in tracked.split("\0") if name], iter(output.split("\0"))
+    for status in filter(None, map(str.strip, words)):
+        found.append((next(words), next(words) if status.startswith("R") else ""))
+    return head, found
+
+
+def _head(root: Path) -> str:
+    # This one call sees the configuration, since only that says how refs are stored. It opens no object.
+    head = _run(root, ["--git-dir", str(git.folders_of(root)[0]), "rev-parse", "--verify", "-q", "HEAD"])
+    if not re.fullmatch(r"[0-9a-f]{40,64}", head := head.strip()):
+        raise Unreadable("HEAD names no commit.")
+    return head
+
+
 def _whole_lines(message: str) -> str:
     """A cut within a line could hide what a secret is."""
     return (message if len(message) <= MESSAGE_CHARS else message[:MESSAGE_CHARS].rpartition("\n")[0]).strip()
 
 
-def _borrowing(root: Path, arguments: list[str], ids: Sequence[str]) -> str:
+def _borrowing(root: Path, arguments: list[str], ids: Sequence[str], **variables: str) -> str:
     common = git.folders_of(root)[1]
     with TemporaryDirectory(prefix="memoryhub-") as folder:
         empty = Path(folder)
@@ -94,7 +127,9 @@ def _borrowing(root: Path, arguments: list[str], ids: Sequence[str]) -> str:
             (empty / "config").write_bytes(config)
         (empty / "shallow").write_bytes(git.read(common / "shallow").encode())
         arguments = ["--bare", "--git-dir", folder, *arguments]
-        return _run(root, arguments, "\n".join([*ids, ""]), GIT_OBJECT_DIRECTORY=str(common / "objects"))
+        return _run(
+            root, arguments, "\n".join([*ids, ""]), GIT_OBJECT_DIRECTORY=str(common / "objects"), **variables
+        )
 
 
 def _run(root: Path, arguments: list[str], given: str = "", **variables: str) -> str:

@@ -57,7 +57,7 @@ def of_agent(context: Context, listener: Listener) -> Reach | None:
         context.by.user,
         workspace,
         None if profile.past_work_any_provider else listener.provider,
-        _checkout(context),
+        checkout_of(context),
         InContext(_lineage(context), listener.from_turn),
     )
 
@@ -66,11 +66,11 @@ def of_person(workspace: Workspace, *, by: Actor) -> Reach:
     """For a member who looks through their own past work, which no switch forbids."""
     keys = workspace.keys.folders().filter(added_by=by.user, vacated=False).exclude(stamp="")
     places = (Place(cwd=str(key), git_root=str(key), git_stamp=key.stamp) for key in keys.order_by("pk"))
-    checkouts = (_checkout(Context(by, place, workspace=workspace)) for place in places)
+    checkouts = (checkout_of(Context(by, place, workspace=workspace)) for place in places)
     return Reach(by.profile, by.user, workspace, checkout=next(filter(None, checkouts), None))
 
 
-def _checkout(context: Context) -> Path | None:
+def checkout_of(context: Context) -> Path | None:
     if context.place.git_root == "":
         return None
     project = workspaces.project_at(context.place, by=context.by)

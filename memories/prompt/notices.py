@@ -33,6 +33,8 @@ class Notices:
     told: Told = field(default_factory=dict)
     # Lines for the frame of notes. An agent may have written them, so they must not stand in a notice.
     notes: list[str] = field(default_factory=list)
+    # Lines that follow the picks in that frame.
+    remarks: list[str] = field(default_factory=list)
     # Those whose text is included.
     memories: list[Memory] = field(default_factory=list)
 

@@ -62,7 +62,7 @@ def recall(
 ) -> Recalled:
     """`shown`, `section_id` and `loaded` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
-    from memories.recall import budget, named_workspaces, past_work, reading, selection
+    from memories.recall import budget, named_workspaces, outdated, past_work, reading, selection
 
     if not by.profile.enabled:
         return Recalled()
@@ -106,6 +106,7 @@ def recall(
     }
 
     # Word.
+    outdated.remark_on(hits, context, known.told, news)
     recalled = worded(picks, news, by, trace)
     recalled.quote(quoted)
 
@@ -135,11 +136,12 @@ def worded(picks: Sequence[Hit], news: Notices, by: Actor, trace: Trace) -> Reca
         hit.text if hit.verdict == Verdict.REMINDED else framing.line(hit.memory, by.profile.zone, hit.text)
         for hit in picks
     ]
-    notes = framing.frame([*news.notes, *lines])
+    notes = framing.frame([*news.notes, *lines, *news.remarks])
     said = ["recalled " + ", ".join(f"#{hit.number}" for hit in picks)] if picks else []
     if news.texts:
         subjects = ", ".join(f"#{key}" if key.isdigit() else key for key in news.told if ":" not in key)
         said.append(f"news of {subjects}" if subjects else "could not save")
+    said += ["a path is gone"] if news.remarks else []
     summary = "MemoryHub: " + "; ".join(said) if said else ""
     return Recalled(
         text="\n".join(filter(None, [notice, notes])), summary=summary, picks=list(picks), trace=trace

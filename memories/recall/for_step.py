@@ -32,7 +32,7 @@ def recall(
 ) -> Recalled:
     """`shown`, `section_id` and `loaded` say what is in the model's context. A preview writes nothing."""
     # These load numpy, which would slow every command.
-    from memories.recall import budget, past_work, selection, triggers
+    from memories.recall import budget, outdated, past_work, selection, triggers
 
     if not by.profile.enabled:
         return Recalled()
@@ -68,6 +68,7 @@ def recall(
 
         # Select.
         picks = selection.select_for_step(hits, _described(call), scope, budget.for_step(by.profile), known)
+        outdated.remark_on(picks, context, known.told, news)
 
     # Word.
     trace = {

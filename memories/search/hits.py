@@ -58,5 +58,7 @@ class Hit:
     error: str = ""
     # Set once the database has confirmed that the request may have it.
     memory: Memory = None  # type: ignore[assignment]
+    # The paths in its text that the checkout no longer has, each with its new name or "".
+    missing: dict[str, str] = field(default_factory=dict)
     # Set once it is picked: the memory's text, or the part of it that fits.
     text: str = ""

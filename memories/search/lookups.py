@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from memories.db.prepared import prepared
 from memories.models import Memory, Profile, User
+from memories.models.actors import Actor
 from memories.models.scope import Scope
 from memories.search.hits import Hit, Verdict
 
@@ -44,6 +45,12 @@ def similar(scope: Scope, text: str, *, limit: int = 3, exclude: Collection[int]
     hits = list(map(Hit, similarity.like_text(scope, text, count=limit, exclude=exclude)))
     confirm(hits, scope)
     return [hit.memory for hit in hits if hit.memory]
+
+
+def neighbours(memory: Memory, *, by: Actor) -> list[Memory]:
+    """The similar memories that apply where this one does."""
+    scope = Scope(by.profile, by.user, memory.workspace_id, memory.conversation_id)
+    return similar(scope, memory.text, exclude=[memory.number])
 
 
 def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> list[int]:

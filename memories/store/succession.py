@@ -65,7 +65,8 @@ def merge(change: Change, duplicate: Memory, action: str, *, into: Memory) -> Me
     return change.update(
         into,
         Action.EDITED,
-        title=into.title or duplicate.title,
+        # A title may sum up the very words that differ.
+        title=into.title or (duplicate.title if duplicate.fingerprint == into.fingerprint else ""),
         tags=list(dict.fromkeys(into.tags + duplicate.tags))[: limits.TAGS],
         cues=list(dict.fromkeys(into.cues + duplicate.cues))[: limits.CUES],
         priority=min((memory.priority for memory in pair), key=Priority.values.index),

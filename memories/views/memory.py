@@ -1,5 +1,6 @@
 """One memory: its page, its form and its history."""
 
+from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -7,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from memories.models import Intent, Kind, Memory, State
 from memories.models.actors import Actor
+from memories.search import lookups
 from memories.store import actions, undoing
 from memories.store.actions import Outcome
 from memories.store.history import writing
@@ -54,6 +56,7 @@ def add(request: Request, by: Actor) -> HttpResponse:
         notify(request, _("That is already saved as #%(number)d.") % {"number": memory.number})
     else:
         notify(request, describe_save(memory), undo=[change.revision])
+        _point_out_similar(request, by, memory)
     return changed(request)
 
 
@@ -67,6 +70,8 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
         changes = MemoryForm(request.POST, by=by, memory=change.reload(memory)).changes()
         memory = actions.edit(memory, by=by, **changes).memory
     notify(request, describe_save(memory), undo=[change.revision] if changes else [])
+    if "text" in changes:
+        _point_out_similar(request, by, memory)
     return changed(request)
 
 
@@ -80,6 +85,22 @@ def revert(request: Request, by: Actor, number: int, pk: int) -> HttpResponse:
         request, _("#%(number)d has its earlier wording again.") % {"number": number}, undo=[change.revision]
     )
     return changed(request)
+
+
+@profile_page
+def alike(request: Request, by: Actor, number: int) -> HttpResponse:
+    """A part of the memory's page, which need not wait for it."""
+    memory = found_memory(by, number)
+    return render(
+        request, "memories/alike.html", {"first": memory, "alike": lookups.neighbours(memory, by=by)}
+    )
+
+
+def _point_out_similar(request: Request, by: Actor, memory: Memory) -> None:
+    if memory.in_use and (older := lookups.neighbours(memory, by=by)):
+        values = {"number": memory.number, "other": older[0].number}
+        message = _("#%(number)d resembles #%(other)d. Should one replace the other?") % values
+        messages.info(request, message, extra_tags=str(memory.number))
 
 
 def describe_save(memory: Memory) -> str:

@@ -1,4 +1,6 @@
-"""The list of memories, and the tidy-up view of near-duplicates."""
+"""The list of memories, and the tidy-up views: near-duplicates and missing paths."""
+
+from itertools import islice
 
 from django.db.models import Q
 from django.http import HttpResponse
@@ -8,6 +10,8 @@ from django.views.decorators.http import require_POST
 
 from memories.models import Memory
 from memories.models.actors import Actor
+from memories.models.memory import IN_USE
+from memories.past import missing_paths, reach
 from memories.search import lookups
 from memories.store import actions
 from memories.store.history import writing
@@ -46,6 +50,23 @@ def duplicates(request: Request, by: Actor) -> HttpResponse:
     """Shows the pairs that are known. With `compare`, it first spends up to a second looking for more."""
     found = lookups.near_duplicates(by.profile, by.user, limit=PAIRS, compare="compare" in request.GET)
     return render(request, "memories/duplicates.html", found._asdict())
+
+
+@profile_page
+def outdated(request: Request, by: Actor) -> HttpResponse:
+    """Project memories that name a path which the member's checkout no longer has."""
+    in_use = Memory.objects.of(by).filter(state__in=IN_USE).select_related("workspace").order_by("-number")
+    workspaces = by.profile.workspaces.filter(keys__added_by=by.user).distinct()
+    checkouts = {each: root for each in workspaces if (root := reach.of_person(each, by=by).checkout)}
+    found = (
+        (memory, missing)
+        for workspace, root in checkouts.items()
+        for memory in in_use.filter(workspace=workspace).iterator()
+        if (missing := missing_paths.in_text(memory.text, root))
+    )
+    rows = list(islice(found, PAGE_SIZE + 1))
+    context = {"rows": rows[:PAGE_SIZE], "more": len(rows) > PAGE_SIZE, "checked": list(checkouts)}
+    return render(request, "memories/outdated.html", context)
 
 
 @profile_page

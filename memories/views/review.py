@@ -13,7 +13,6 @@ from memories.errors import Conflict, Invalid
 from memories.models import Kind, Memory, State
 from memories.models.actors import Actor
 from memories.models.memory import MemoryQuerySet
-from memories.models.scope import Scope
 from memories.search import lookups
 from memories.store import actions, review
 from memories.store.history import writing
@@ -90,11 +89,8 @@ def edit(request: Request, by: Actor, number: int) -> HttpResponse:
 def similar(request: Request, by: Actor, number: int) -> HttpResponse:
     """A card asks for these when it scrolls into view."""
     proposal = found_memory(by, number)
-    scope = Scope(by.profile, by.user, proposal.workspace_id, proposal.conversation_id)
-    shown = [proposal.number, *([proposal.target.number] if proposal.target else [])]
-    return render(
-        request, "review/similar.html", {"alike": lookups.similar(scope, proposal.text, exclude=shown)}
-    )
+    alike = [memory for memory in lookups.neighbours(proposal, by=by) if memory != proposal.target]
+    return render(request, "review/similar.html", {"alike": alike})
 
 
 def _decide(request: Request, by: Actor, proposals: list[Memory], /, **changes: Any) -> None:

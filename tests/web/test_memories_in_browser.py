@@ -150,3 +150,22 @@ def test_a_failed_request_keeps_what_was_typed(page):
     button(page, "Save").click()
     expect(rows(page)).to_have_count(1)
     expect(page.locator("#toasts")).not_to_contain_text("The hub did not answer")
+
+
+def test_saving_a_correction_offers_to_replace_the_older_memory(page, me):
+    old = actions.remember("The bot listens on port 6185", by=me, title="Port 6185", priority="high").memory
+    page.goto(LIST)
+    page.keyboard.press("n")
+    page.locator("textarea[name=text]").fill("The bot listens on port 6200")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#toasts")).to_contain_text("#2 resembles #1")
+    page.get_by_role("link", name="Compare").click()
+    expect(page.locator("#alike")).to_contain_text("6185")
+    button(page, "Keep #2").click()
+    expect(page.locator("#alike")).to_have_count(0)
+    new = me.profile.memories.get(state="active")
+    assert (new.number, new.title, new.priority) == (2, "", "high")
+    page.keyboard.press("u")
+    expect(page.locator("#alike")).to_contain_text("6185")
+    old.refresh_from_db()
+    assert old.state == "active"

@@ -4,7 +4,7 @@ from memories.views.base import page_url
 
 WITHOUT_ARGUMENTS = (
     *("overview", "review", "memories", "duplicates", "preview", "conversations", "workspaces"),
-    *("settings", "model", "tokens", "members", "profile"),
+    *("outdated", "settings", "model", "tokens", "members", "profile"),
 )
 
 
