@@ -11,6 +11,7 @@ from memories.models import Evidence, Memory
 from memories.places import workspaces
 from memories.store import actions, review, undoing
 from memories.store.history import snapshot, writing
+from memories.views.base import page_url
 from memoryhub.transfer import exporting
 
 LONG_AGO = datetime(2021, 3, 4, 12, tzinfo=UTC)
@@ -186,3 +187,11 @@ def test_an_export_carries_merges_and_who_stated_what_when(me, other_profile, tm
     copy, lender = other_profile.profile.memories.order_by("number")
     assert (copy.source, copy.stated_at) == ("agent", now(kept).stated_at)
     assert lender.merged_into == copy and copy.evidence.get().lent_by == lender
+
+
+def test_keeping_a_projects_memory_retires_no_general_one(client, me, agent):
+    general = save("Indent with tabs", me)
+    agent.save("Indent with two tabs")
+    client.force_login(me.user)
+    answer = client.post(page_url(me, "merge-memory", 1, 2), follow=True)
+    assert "applies in more places" in answer.text and now(general).state == "active"

@@ -38,7 +38,7 @@ def replaced_by(proposal: Memory) -> list[Memory]:
         if memory.state == State.REPLACED:
             later = [*memory.proposals.filter(intent=Intent.REPLACE), *filter(None, [memory.merged_into])]
             line += [each for each in later if each not in line and each != proposal]
-    return [memory for memory in line if memory.in_use and _reaches_as_far(proposal, memory)]
+    return [memory for memory in line if memory.in_use and reaches_as_far(proposal, memory)]
 
 
 def inheritance(proposal: Memory, outdated: Memory) -> dict[str, Any]:
@@ -87,7 +87,7 @@ def give_way(change: Change, memory: Memory, action: str, *, to: Memory) -> None
     Evidence.objects.bulk_create(lent, ignore_conflicts=True)
 
 
-def _reaches_as_far(proposal: Memory, memory: Memory) -> bool:
+def reaches_as_far(proposal: Memory, memory: Memory) -> bool:
     """One project's exception must not retire a rule everywhere, nor one member's a rule for all."""
     if memory.kind in (Kind.PERSONA, Kind.EPHEMERAL) and memory.owner_id != proposal.owner_id:
         return False

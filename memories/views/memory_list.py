@@ -8,12 +8,13 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from memories.errors import Conflict
 from memories.models import Memory
 from memories.models.actors import Actor
 from memories.models.memory import IN_USE
 from memories.past import missing_paths, reach
 from memories.search import lookups
-from memories.store import actions
+from memories.store import actions, succession
 from memories.store.history import writing
 from memories.views.base import Request, changed, cleaned, notify, profile_page
 from memories.views.filters import FilterForm
@@ -73,7 +74,11 @@ def outdated(request: Request, by: Actor) -> HttpResponse:
 @require_POST
 def merge(request: Request, by: Actor, number: int, into: int) -> HttpResponse:
     with writing(by) as change:
-        actions.merge(found_memory(by, number), into=found_memory(by, into), by=by)
+        gone, kept = found_memory(by, number), found_memory(by, into)
+        if not succession.reaches_as_far(kept, gone):
+            refusal = _("#%(number)d applies in more places than #%(into)d. Edit one of them instead.")
+            raise Conflict(refusal % {"number": number, "into": into})
+        actions.merge(gone, into=kept, by=by)
     message = _("Merged #%(number)d into #%(into)d.") % {"number": number, "into": into}
     notify(request, message, undo=[change.revision])
     return changed(request)
