@@ -19,6 +19,7 @@ from memories.past.corpus import Corpus
 from memories.past.reach import Reach
 from memories.past.turn_index import TurnIndex
 from memories.places import git
+from memories.text import periods
 
 POLL_SECONDS = 1.0
 # A request that finds an index outdated allows it this long, which is enough for a small change.
@@ -101,6 +102,7 @@ def _run_forever() -> None:
         try:
             if not preloaded:
                 preloaded = True
+                periods.warm_up()
                 _preload()
             indexes = list(_all().values())
             if time.monotonic() > looked_at + POLL_SECONDS:
