@@ -60,6 +60,7 @@ def test_commands(text, commands):
         ("uv.lock must not be edited by hand", ["uv.lock"], []),
         ("千万不要运行reset_db.sh，用 `make seed`", [], ["reset_db.sh"]),
         ("請勿手動修改 `vendor/` 目錄下的文件", ["vendor/"], []),
+        ("绝对不能执行 reset_db.sh 这个脚本", [], ["reset_db.sh"]),
         ("config/prod.yaml 禁止修改", ["config/prod.yaml"], []),
     ],
 )
@@ -77,6 +78,7 @@ def test_a_plain_order_forbids_its_object(text, paths, commands):
         "If the build fails, don't edit `package.json`.",
         "Don't forget to run `make lint`.",
         "Never run `pytest`; use `uv run pytest`.",
+        "Never edit `a.py`, only on Fridays.",
         "Never skip `make lint`.",
         "The tests don't touch `data/`.",
         "Never commit `.env`.",

@@ -18,9 +18,9 @@ _IT = "\ue000"
 
 _NOT = (
     r"(?:(?:please|you|we|agents?) )?(?:(?:must|should) (?:never|not)|never|do not|don['’]?t|mustn['’]t)"
-    r"(?: ever)?(?: (?:manually|directly))?"
+    r"(?:,? ever)?(?: (?:manually|directly))?"
     r"|(?:请|你|以后|今后|千万|绝对|永远|一律|一定|严格|也|都|任何时候){0,3}"
-    r"(?:不要|不得|不准|不许|不允许|不可以?|绝不|禁止|严禁|切勿|勿|别)(?:再|去|直接|手动|手工|擅自|私自|随便|随意|自己|自行){0,3}"
+    r"(?:不要|不得|不准|不许|不允许|不可以?|绝不能?|(?<=[万对])不能|禁止|严禁|切勿|勿|别)(?:再|去|直接|手动|手工|擅自|私自|随便|随意|自己|自行){0,3}"
 )
 _RUN = r"run|execute|invoke|运行|执行|跑"
 _USE = r"use|call|使用|调用|用"
@@ -31,14 +31,16 @@ _OR_MORE = rf"(?:(?: or |或)(?:[a-z]++|{_CHANGE}|删除|提交))?"
 _VERB = rf"(?P<run>{_RUN})|(?P<use>{_USE})|(?P<change>(?:{_CHANGE}){_OR_MORE})"
 _NOUN = r"(?:files?|folder|directory|script|command|文件夹?|目录|脚本|命令)"
 _BEFORE = rf"(?:(?:the|any|generated|anything|{_NOUN}|in|under|inside) ?){{0,4}}"
-_AFTER = rf"(?: ?{_NOUN})?(?: ?[下里中]的?(?:任何|所有)?(?:文件|内容|代码)?)?"
+_AFTER = rf"(?: ?(?:这个|这些)?{_NOUN})?(?: ?[下里中]的?(?:任何|所有)?(?:文件|内容|代码)?)?"
 _OBJECTS = rf"(?P<objects>{_IT}(?:(?:, ?{_IT})*+ ?(?:,? ?n?or|,? ?and|[、/]|或者?|和) ?{_IT})*+){_AFTER}"
-_PRODUCTION = r"(?:on|in|against) (?:the )?prod(?:uction)?(?: (?:database|server|db))?"
+_PRODUCTION = (
+    r"(?:on|in|against) (?:the )?(?:prod(?:uction)?(?: (?:database|server|db))?|\w++ (?:database|db))"
+)
 # What may follow without narrowing the order. A guard asks the person, so "without asking" is its very case.
 _END = (
-    rf"(?: (?:by hand|manually|directly|yourself|again|anymore|ever|here|at all|{_PRODUCTION}"
+    rf"(?: (?:by hand|manually|directly|yourself|again|anymore|ever|here|at all|under any \w++|{_PRODUCTION}"
     r"|in this (?:repo|repository|project))){0,2}"
-    r"(?= ?(?:$|[.!:;。！：；—–(（]|- |[,，](?! ?(?:unless|except|if|when|without|with|除非|除了|如果))"
+    r"(?= ?(?:$|[.!:;。！：；—–(（]|- |[,，](?! ?(?:unless|except|only|if|when|without|with|除非|除了|如果))"
     r"|(?:because|since|as it)\b"
     r"|[,，]? ?(?:without|unless|除非) ?(?:\w++ ){0,3}(?:ask|approv|permi|confirm|request|told|say|我|用户)))"
 )
