@@ -1,10 +1,11 @@
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
+from memories import limits
 from memories.errors import Refusal
-from memories.models import Profile, User
+from memories.models import Memory, Profile, User
 from memories.models.actors import Actor
 from memories.store import profiles
 from memories.text.normalizing import storable
@@ -66,3 +67,24 @@ class ProfileCommand(BaseCommand):
             f"The default profile was deleted. Choose one with --profile (there are: {names}), "
             f"or name one {profiles.DEFAULT} to make it the default."
         )
+
+
+def number(given: str) -> int:
+    """A memory's number, as people type it."""
+    digits = given.lstrip("#＃")
+    if not digits.isdecimal() or len(digits) > 12 or int(digits) > limits.NUMBER:
+        raise ArgumentTypeError(f"{given} is not a memory's number")
+    return int(digits)
+
+
+class MemoryCommand(ProfileCommand):
+    """A command about memories, which can answer a person or a script."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def memory(self, number: int, by: Actor) -> Memory:
+        if memory := Memory.objects.of(by).filter(number=number).first():
+            return memory
+        raise CommandError(f"There is no memory #{number}. `memoryhub list` shows them.")
