@@ -1,6 +1,6 @@
 """Which memories an error in a tool's result brings, and how fast, through the HTTP API of a real hub.
 
-python -m tests.benchmarks.errors DATA_FOLDER [--database POSTGRES_URL] [--sizes 1000 100000]
+python -m tests.benchmarks.errors DATA_FOLDER [--database POSTGRES_URL] [--sizes 1000 100000] [--only-sizes]
 """
 
 import argparse
@@ -21,6 +21,8 @@ from tests.support.hub import Hub
 
 COLUMNS = ["The fix arrives", "Noise on other failures", "Noise on successes"]
 SESSIONS = count()
+# Errors never use the model, so only the first store waits for it.
+NO_MODEL = {"MEMORYHUB_EMBEDDINGS": "off"}
 
 
 class Case(NamedTuple):
@@ -29,7 +31,6 @@ class Case(NamedTuple):
     right: set[str]
     # Neither a fix nor noise.
     acceptable: frozenset[str] = frozenset()
-    command: str = ""
 
 
 def stocked(hub, texts, profile):
@@ -38,13 +39,18 @@ def stocked(hub, texts, profile):
     client = Client(hub, profile)
     hub.run("import", source, "--profile", profile, timeout=1800)
     client.wait_until_indexed()
+    # The hub would drop it while other stores are filled. It opens again on its first use.
+    client.connection.close()
     return client
 
 
-def brought(client, output, failed=False, command=""):
-    """In a new conversation that has fetched no section, so that each memory comes in full."""
+def brought(client, output, failed=False):
+    """In a new conversation that has fetched no section, so that each memory comes in full.
+
+    The command is left out, because it brings memories of its own.
+    """
     place = {"session": f"s{next(SESSIONS)}", "cwd": client.cwd}
-    answer = client.call("POST", "/recall/step", **place, output=output, failed=failed, command=command)
+    answer = client.call("POST", "/recall/step", **place, output=output, failed=failed)
     return {memory["text"] for memory in answer["memories"]}
 
 
@@ -52,7 +58,7 @@ def row(name, asked, *, marked=True):
     """`asked` pairs each case with the client of its store."""
     columns = defaultdict(list)
     for client, case in asked:
-        got = brought(client, case.output, case.failed and marked, case.command)
+        got = brought(client, case.output, case.failed and marked)
         if case.right:
             columns[0].append(bool(got & case.right))
         else:
@@ -61,7 +67,7 @@ def row(name, asked, *, marked=True):
     return [name, *(f"{sum(s) / len(s):.2f} ({sum(s)} of {len(s)})" if s else "" for s in shares)]
 
 
-def labelled(hub, data):
+def labelled(default, hub, data):
     corpus = json.loads((data / "errors.json").read_bytes())["corpora"][0]
     texts = {memory["id"]: memory["text"].strip() for memory in corpus["memories"]}
     cases = [
@@ -73,7 +79,7 @@ def labelled(hub, data):
         )
         for query in corpus["queries"]
     ]
-    client = stocked(hub, texts.values(), "labelled")
+    client = stocked(default, texts.values(), "labelled")
     yield row("`errors`", [(client, case) for case in cases])
     yield row("The same, with `failed` always false", [(client, case) for case in cases], marked=False)
     asked = []
@@ -120,8 +126,8 @@ def times(client, cases):
         "5 KB of source that handles errors": typical(inspect.getsource(socket)[-5000:]),
         "A real program's failure": median(failures),
         "The slowest of those": max(failures),
-        "A log of 1 million characters, every tenth line an error": typical(log[:1_000_000], True, 3),
-        "The same, 4 million": typical(log[:4_000_000], True, 3),
+        "A log of 300,000 characters, every tenth line an error": typical(log[:300_000], True, 3),
+        "The same, 1,200,000": typical(log[:1_200_000], True, 3),
     }
 
 
@@ -130,28 +136,27 @@ def main():
     parser.add_argument("data", type=Path, help="a folder with errors.json, rules.json and coding.json")
     parser.add_argument("--database", default="", help="a PostgreSQL URL for psql, which only reads")
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 100_000])
+    parser.add_argument("--only-sizes", action="store_true", help="leave out the small stores")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cases = [
-            Case(ran.output, ran.failed, {ran.note} - {None}, command=ran.command)
+            Case(ran.output, ran.failed, {ran.note} - {None})
             for ran in errors_programs.run_all(folder / "programs", options.database)
         ]
         notes = [note for case in cases for note in case.right]
-        with Hub(folder / "default", env={"MEMORYHUB_EMBEDDINGS": ""}).start() as hub:
-            rows = [*labelled(hub, options.data), in_threes(hub, cases, notes)]
-        speeds = []
+        if not options.only_sizes:
+            with (
+                Hub(folder / "default", env={"MEMORYHUB_EMBEDDINGS": ""}).start() as default,
+                Hub(folder / "others", env=NO_MODEL).start() as hub,
+            ):
+                table(["", *COLUMNS], [*labelled(default, hub, options.data), in_threes(hub, cases, notes)])
         for size in options.sizes:
-            # Errors never use the model, and embedding this many would take most of an hour.
-            with Hub(folder / str(size), env={"MEMORYHUB_EMBEDDINGS": "off"}).start() as hub:
+            with Hub(folder / str(size), env=NO_MODEL).start() as hub:
                 client = stocked(hub, notes + filler(options.data, size - len(notes)), "default")
-                rows.append(row(f"Real programs, a store of {size:,}", [(client, case) for case in cases]))
-                speeds.append(times(client, cases))
-    table(["", *COLUMNS], rows)
-    table(
-        ["Milliseconds, by memories stored", *(f"{size:,}" for size in options.sizes)],
-        [[name, *(f"{speed[name]:.1f}" for speed in speeds)] for name in (speeds[0] if speeds else ())],
-    )
+                asked = [(client, case) for case in cases]
+                table(["", *COLUMNS], [row(f"Real programs, a store of {size:,}", asked)])
+                table(["", "ms"], [[what, f"{taken:.1f}"] for what, taken in times(client, cases).items()])
 
 
 if __name__ == "__main__":
