@@ -1,4 +1,4 @@
-"""The time that the bridge adds to a warm turn and to a tool call of the real DSH, whose model answers at once.
+"""The time that the bridge adds to a warm turn and to a tool call of the real DSH.
 
 python -m tests.benchmarks.bridge [--sizes 1000 10000] [--turns 120] [--rounds 9] [--keywords]
 """

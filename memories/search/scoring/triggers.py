@@ -1,6 +1,5 @@
 """Whether a path or a command matches a trigger, and an index that spares trying every one."""
 
-import math
 import posixpath
 import re
 from collections import defaultdict
@@ -17,9 +16,8 @@ from memories.text.effects import Run, is_option
 
 # A subcommand stands among a command's first few arguments.
 LEADING = 12
-# The more paths a text names, the less it is about each, and `src/` or `*.ts` says least. By whether the path
-# has a folder before its last name, and whether it is one file.
-MOST_PATHS_NAMED = {(False, False): 1, (False, True): 4, (True, False): 4, (True, True): math.inf}
+# A text that names more paths than this is not about a bare `index.ts` among them.
+FEW_PATHS = 4
 _WILDCARD = re.compile(r"[*?\[\\]")
 _SHORT_OPTIONS = re.compile(r"-[a-zA-Z]{1,4}")
 # The two that nearly every program spells both ways.
@@ -115,9 +113,10 @@ def written_in(text: str) -> Iterator[Trigger]:
     yield from (Trigger(command, True, literal=True) for command in literals.commands_in(text))
     paths = literals.paths_in(text)
     for path in paths:
-        *folders, name = path.strip("/").removeprefix("**/").split("/")
-        is_one_file = not path.endswith("/") and "*" not in path and ("." in name or not folders)
-        if len(paths) <= MOST_PATHS_NAMED[bool(folders), is_one_file]:
+        folder, _, name = path.rpartition("/")
+        is_one_file = name and "*" not in path and ("." in name or not folder)
+        # A folder or a glob covers so much that it counts only in a text that names nothing else.
+        if len(paths) == 1 or (is_one_file and (folder or len(paths) <= FEW_PATHS)):
             yield Trigger(path, False, literal=True)
 
 
