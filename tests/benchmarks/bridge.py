@@ -11,6 +11,7 @@ import random
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
@@ -77,7 +78,7 @@ def fill(hub, size):
             "guard": number < GUARDS,
         }
     (source := hub.output.with_name("store.json")).write_text(json.dumps({"memories": memories}))
-    hub.run("import", source)
+    hub.run("import", source, timeout=3600)
     hub.python(
         "from memories.models import actors; from memories.store import persona, profiles\n"
         f"persona.save('rules', {RULES!r}, by=actors.Actor.of(profiles.local_user(), Profile.objects.get()))"
@@ -113,23 +114,35 @@ def compare(plain, bridged, turns):
     print(f"  {recalled} of {turns} turns recalled something")
 
 
-def compare_calls(plain, bridged, rounds):
+def processor_ms(pid):
+    return 1000 * sum(psutil.Process(pid).cpu_times()[:2])
+
+
+def compare_calls(hub, plain, bridged, rounds):
     """A call's time runs from the model's request before it to the one after it."""
     (plain.cwd / "src").mkdir(exist_ok=True)
     for number in range(CALLS_PER_TURN):
         (plain.cwd / "src" / f"module{number}.py").write_text(MODULE)
     for tool, arguments in CALLS.items():
-        times = {plain: [], bridged: []}
+        times, work = {plain: [], bridged: []}, defaultdict(list)
         for number in range(1 + rounds):
             for dsh in list(times)[:: 1 if number % 2 else -1]:
                 chat = dsh.chat()
+                chat.say("hello")
+                began = {pid: processor_ms(pid) for pid in (dsh.process.pid, hub.process.pid)}
                 chat.say("hello", *((tool, arguments(n)) for n in range(CALLS_PER_TURN)))
                 assert not any("<memoryhub" in each.new or "Error" in each.new for each in chat.requests[1:])
                 if number:
                     times[dsh] += [1000 * (b.at - a.at) for a, b in pairwise(chat.requests)]
+                    for pid, before in began.items():
+                        work[dsh, pid].append((processor_ms(pid) - before) / CALLS_PER_TURN)
         added = median(times[bridged]) - median(times[plain])
         print(f"  {tool}: {spread(times[plain])} alone, {spread(times[bridged])} with the bridge;", end=" ")
         print(f"adds {added:.1f} ms a call, at a load of {psutil.getloadavg()[0]:.1f}")
+        alone, _idle, in_dsh, in_hub = (
+            median(work[dsh, pid]) for dsh in times for pid in (dsh.process.pid, hub.process.pid)
+        )
+        print(f"    processor time: {alone:.1f} ms alone; adds {in_dsh - alone:.1f} in DSH, {in_hub:.1f} in the hub")
     held = bridged.chat().use("bash", command="make s0", description="Guarded")
     assert "did not run" in held and not bridged.errors, f"The bridge went without the hub: {bridged.errors}"
 
@@ -166,7 +179,7 @@ def main():
             fill(hub, size)
             print(f"{size:,} memories, embeddings {hub.call('GET', '/status')['semantic']}")
             compare(plain.start(), bridged.start(), options.turns)
-            compare_calls(plain, bridged, options.rounds)
+            compare_calls(hub, plain, bridged, options.rounds)
             hang(hub, bridged)
 
 
