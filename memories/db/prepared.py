@@ -90,7 +90,7 @@ class _Statement:
         # A filter that changes its value, as `icontains` does, shows when other values are tried.
         others = list(map(stand_in, shapes))
         sql, parameters = _compiler(build(*others)).as_sql()
-        if sql != self.sql or list(parameters) != self._filled(others):
+        if sql != self.sql or _plain(parameters) != _plain(self._filled(others)):
             raise TypeError(f"{build.__name__} must pass each argument to a filter that takes it unchanged.")
         columns = [column for column, _, _ in self.compiler.select[: self.compiler.col_count]]
         self.converters = self.compiler.get_converters(columns)
@@ -110,6 +110,11 @@ class _Statement:
         if self.converters:
             rows = self.compiler.apply_converters(rows, self.converters)
         return list(map(self.result, rows))
+
+
+def _plain(parameters: Iterable[Any]) -> list[Any]:
+    """psycopg wraps JSON in objects that never compare equal."""
+    return [getattr(value, "obj", value) for value in parameters]
 
 
 def _compiler(queryset: QuerySet[Any, Any]) -> Any:

@@ -70,7 +70,7 @@ def _in_digits_or_chinese(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _in_english(text: str) -> Iterator[tuple[str, int, int]]:
-    from text_to_num import alpha2digit  # type: ignore[import-untyped]
+    from text_to_num.transforms import alpha2digit
 
     # It would read "thirty second timeout" as the 32nd, and the scale of "5 million" as a second number.
     for run in re.finditer(

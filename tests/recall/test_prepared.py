@@ -89,6 +89,6 @@ def test_exclusions_give_what_the_queryset_gives(me, agent, numbers):
 
     def others(numbers, name):
         rows = Memory.objects.exclude(number__in=numbers).exclude(workspace__keys__value=name)
-        return rows.order_by("number")
+        return rows.exclude(tags=["two"]).order_by("number")
 
     assert prepared(others)(numbers, "x") == list(others(numbers, "x")) != []
