@@ -100,7 +100,7 @@ def _fitted(role: str, text: str, chars: int, wanted: Weights) -> str:
             return ""
         split = len(text) - room // 2
         split += next(iter(sentences.ends(text[split : split + room // 4])), 0)
-        start = likeness.excerpt(text[:split], Terms(dict(wanted), dict(wanted)), room // 2)
+        start = likeness.best_part(text[:split], Terms(dict(wanted), dict(wanted)), room // 2)
         quoted = _quoted(role, f"{start} {GAP} {text[split:].lstrip()}")
         room = room * 9 // 10
     return quoted
