@@ -30,6 +30,10 @@ class Conversation {
   instructions = new Map()
   // DSH's number for the turn under way.
   turn
+  // The messages that the person has sent in it.
+  said = 0
+  // The provider that the step under way goes to.
+  provider
   // Whether the hub wants this turn. Undefined when it could not be asked.
   capture
   // Milliseconds that the step under way has waited for the hub.
@@ -55,7 +59,7 @@ class Conversation {
   beginTurn(number) {
     this.#roots.clear()
     this.turn = number
-    this.waited = 0
+    this.waited = this.said = 0
     this.#place = this.capture = undefined
   }
 }

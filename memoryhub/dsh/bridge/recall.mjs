@@ -24,13 +24,17 @@ export function appendRecall(ctx, hub, tell) {
     if (message.source.kind === 'user') owed.set(session, [...(owed.get(session) ?? []), message])
   })
 
-  ctx.on('session/event', (session, { type }) => {
+  ctx.on('session/event', (session, { type, data }) => {
+    if (type === 'user/message' && data.source.kind === 'user') conversationOf(session).said++
     if (type === 'tool/result') afterTool.add(session)
     if (type === 'step/start' || type === 'turn/end') afterTool.delete(session)
     if (type === 'turn/end') for (const each of [owed, early]) each.delete(session)
     // Notices may have gone with the old messages, and a long turn cannot wait for the next.
     if (type === 'compaction/summary' && !owed.has(session)) owed.set(session, [])
   })
+
+  // It goes first, so that it sees the assembly last, when a model picked in DSH's window has been put in.
+  ctx.on('system-prompt/assemble', noteProvider, { prepend: true })
 
   ctx.on('system-prompt/assemble', (_assembly, { agent, signal }, next) => {
     if (agent) askEarly(agent.session, signal)
@@ -70,6 +74,7 @@ export function appendRecall(ctx, hub, tell) {
       turn: conversation.turn,
       message: clip(owed.get(session).map(textOf).join('\n\n'), MESSAGE_CHARS),
       shown: shown(session),
+      ...listener(session),
       section: conversation.section?.id ?? NONE,
       ...files,
     }
@@ -102,6 +107,26 @@ export function appendRecall(ctx, hub, tell) {
     const advice = hub.starting ? 'It is being started. ' : '`memoryhub doctor` says how to fix it. '
     tell(agent, `${describe(error)} ${error instanceof Refusal ? '' : advice}DSH goes on without recall.`)
   }
+}
+
+async function noteProvider(_assembly, { agent }, next) {
+  if (!agent) return next()
+  const conversation = conversationOf(agent.session)
+  // The likeliest, for an early request.
+  conversation.provider ??= agent.options.provider
+  const assembled = await next()
+  conversation.provider = assembled.variables?.provider ?? agent.options.provider
+  return assembled
+}
+
+/** Who will read the excerpts, and from which turn on it can read this conversation for itself. */
+export function listener(session) {
+  const { provider, turn, said } = conversationOf(session)
+  const kinds = session.deriveMessages().map(({ source }) => source?.kind)
+  if (!kinds.includes('compact-checkpoint')) return { provider }
+  // Messages carry no turn's number, so each of the person's counts as one turn.
+  const kept = Math.max(kinds.filter((kind) => kind === 'user').length - said, 0)
+  return { provider, from_turn: Math.max((turn ?? 0) - kept, 0) }
 }
 
 export function messageOf(answer) {

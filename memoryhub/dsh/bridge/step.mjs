@@ -6,7 +6,7 @@ import { conversationOf } from './conversation.mjs'
 import { generated } from './files.mjs'
 import { STEP } from './hub.mjs'
 import { loaded } from './loaded.mjs'
-import { messageOf, shown } from './recall.mjs'
+import { listener, messageOf, shown } from './recall.mjs'
 import { NONE } from './section.mjs'
 import { clip, maskedClip } from './text.mjs'
 
@@ -99,6 +99,7 @@ export function recallInSteps(ctx, hub) {
       failed,
       shown: [...shown(session), ...batch.answers.map(({ id }) => id)],
       ...loaded(session),
+      ...listener(session),
     })
     if (answer?.text) batch.answers.push(answer)
   }
