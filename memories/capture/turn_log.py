@@ -42,6 +42,7 @@ class Exchange(NamedTuple):
     provider: str = ""
     model: str = ""
     distilled_at: datetime | None = None
+    withheld: bool = False
 
 
 def record(context: Context, exchange: Exchange) -> bool:
@@ -169,6 +170,7 @@ def _prepared(context: Context, exchange: Exchange) -> Turn:
         provider=exchange.provider[:MODEL_NAME_CHARS],
         model=exchange.model[:MODEL_NAME_CHARS],
         distilled_at=exchange.distilled_at or (now if subagent else None),
+        withheld=exchange.withheld,
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -17,7 +18,7 @@ from memories.past.commits import Commit
 from memories.past.reach import Reach
 from memories.past.turn_index import SPEAKERS
 from memories.text import marks, sentences
-from memories.text.echoes import Share, Sought
+from memories.text.echoes import Share, Sought, size_of, substance
 from memories.text.masking import mask
 from memories.text.normalizing import fingerprint, has_words
 
@@ -28,7 +29,7 @@ WITHDRAWN = (State.REJECTED, State.REPLACED, State.TRASHED)
 
 # Commit messages are wrapped, so there a sentence goes on over the end of a line.
 _WRAPPED_END = re.compile(r"\n\s*\n|[。！？]+|[.!?](?=\s)")
-_LABEL = re.compile(r"[:：]")
+_CLAUSE_END = re.compile(r"[:：,，;；]|\bthat\s")
 
 
 class Message(NamedTuple):
@@ -62,9 +63,7 @@ def turns(reach: Reach, conversation_id: int, first: int, last: int) -> list[Sai
     barred = _barred(reach.profile.uid, reach.profile.pk, reach.profile.revision)
     withheld = _withheld(rows)
     withdrawn = set(_evidence_of_withdrawn([row.pk for row in rows]))
-    secrets = [text for row in rows for text in _by_user(row) if _is_off_the_record(text)]
-    # Later replies may repeat what was said off the record.
-    sought = Sought(secrets) if secrets else None
+    sought = _off_the_record({row.number: _by_user(row) for row in (*_withheld_in(conversation_id), *rows)})
     found = []
     for row in rows:
         if row.number > last or row.number in withheld or row.pk in withdrawn:
@@ -97,6 +96,20 @@ def _withheld(rows: Sequence[Any]) -> set[int]:
     return numbers
 
 
+def _off_the_record(said: dict[int, list[str]]) -> Sought | None:
+    """What later replies in the conversation must not repeat."""
+    secrets = []
+    for number, texts in said.items():
+        for text in filter(_is_off_the_record, texts):
+            secrets += [text, *(said.get(number - 1, ()) if retractions.is_about_the_last_turn(text) else ())]
+    return _sought(*secrets) if secrets else None
+
+
+@lru_cache(maxsize=16)
+def _sought(*texts: str) -> Sought:
+    return Sought(turn_log.clip(text, MESSAGE_CHARS) for text in texts)
+
+
 def _by_user(row: Any) -> list[str]:
     return [message["text"] for message in row.messages if message["role"] == "user"]
 
@@ -125,7 +138,8 @@ class _Barred:
         restated = set(rows.filter(fingerprint__in=in_use).values_list("fingerprint", flat=True))
         for conversation, number, text, state, sensitive, merged, same in rows.values_list(*fields):
             self.sources.add((conversation, number))
-            if sensitive or not (merged or same in restated):
+            # Anyone may say a word or two without repeating a memory.
+            if sensitive or not (merged or same in restated or size_of(substance(text)) < marks.RUN):
                 # What corrects a rejected or replaced memory may differ from it in one word.
                 self._add(text, wholly=not sensitive and state != State.TRASHED)
 
@@ -146,10 +160,7 @@ class _Barred:
         return any(count >= needed for (_, needed), count in shared.items()) or self.was_erased(sentence)
 
     def was_erased(self, text: str) -> bool:
-        if not self.fingerprints:
-            return False
-        tails = [text[label.end() :] for label in _LABEL.finditer(text, 0, 100)]
-        return any(fingerprint(each) in self.fingerprints for each in (text, *tails))
+        return bool(self.fingerprints) and not self.fingerprints.isdisjoint(_fingerprints_in(text))
 
 
 @lru_cache(maxsize=8)
@@ -170,6 +181,15 @@ def _marks_in(sentence: str) -> frozenset[str]:
     return frozenset((*marks.sought_in(sentence), marks.of_text(sentence)))
 
 
+@lru_cache(maxsize=2000)
+def _fingerprints_in(text: str) -> frozenset[str]:
+    """Of the text, and of each run of its first clauses."""
+    edges = list(islice(_CLAUSE_END.finditer(text), 4))
+    starts, ends = [0, *(edge.end() for edge in edges)], [*(edge.start() for edge in edges), len(text)]
+    runs = {text[start:end].strip() for start in starts for end in ends if start < end}
+    return frozenset(fingerprint(each) for run in runs for each in (run, run[:1].upper() + run[1:]))
+
+
 @lru_cache(maxsize=256)
 def _masked(text: str) -> str:
     """Turns were masked when they were stored, but by the patterns of that day."""
@@ -180,12 +200,10 @@ def _permitted(messages: Iterable[Message], barred: _Barred, secret: Sought | No
     found = []
     for role, text in messages:
         text = _masked(text)
-        if barred.was_erased(text):
-            continue
         if barred or secret:
             for parts in [_wrapped] * (role == "commit") + [sentences.split]:
                 text = _without(parts(text), barred, secret)
-        if has_words(text):
+        if has_words(text) and not barred.was_erased(text):
             found.append(Message(role, text))
     return found
 
@@ -219,6 +237,12 @@ def _turns(
     )
     fields = ("pk", "number", "at", "provider", "withheld", "messages")
     return own.order_by("number").values_list(*fields, named=True)
+
+
+@prepared
+def _withheld_in(conversation_id: int) -> QuerySet[Turn, Any]:
+    withheld = Turn.objects.filter(conversation=conversation_id, withheld=True)
+    return withheld.values_list("number", "messages", named=True)
 
 
 @prepared

@@ -26,7 +26,7 @@ CONVERSATION_FIELDS = (
     *("id", "session", "session_created", "cwd", "workspace", "bound", "parent", "subagent"),
     *("started_at", "active_at"),
 )
-TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_at", "messages")
+TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_at", "withheld", "messages")
 WORKSPACE_FIELDS = ("name", "aliases", "former_names", "enabled", "past_work", "created_at")
 KEY_FIELDS = ("value", "remote", "stamp", "commits", "own_commit", "vacated")
 REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")

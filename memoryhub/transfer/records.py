@@ -117,6 +117,7 @@ class TurnRecord:
     provider: str = ""
     model: str = ""
     distilled_at: Time | None = None
+    withheld: bool = False
 
 
 @dataclass(slots=True, kw_only=True)

@@ -122,7 +122,14 @@ def test_nothing_in_the_repository_is_run(agent, project, tmp_path, monkeypatch)
     script, ran = project / "git", tmp_path / "ran"
     script.write_text(f"#!/bin/sh\n: > '{ran}'\n")
     script.chmod(0o755)
-    for name in ("core.fsmonitor", "core.pager", "pager.log", "diff.external", "gpg.program", "core.sshCommand"):
+    for name in (
+        "core.fsmonitor",
+        "core.pager",
+        "pager.log",
+        "diff.external",
+        "gpg.program",
+        "core.sshCommand",
+    ):
         git(project, "config", name, script)
     git(project, "config", "log.showSignature", "true")
     monkeypatch.chdir(project)

@@ -19,7 +19,7 @@ KEY = "ghp_" + "u8Jk2LmN4pQr6StV0wXy3ZaB5cDe7FgH9iKl"
 
 
 def erase(memory, by, **options):
-    actions.trash(memory, by=by)
+    actions.forget(memory, by=by)
     memory.refresh_from_db()
     erasing.erase(memory, by=by, **options)
 
@@ -58,7 +58,9 @@ def test_turns_go_with_their_conversation_when_it_is_bound_or_merged(agent, deci
 def test_a_split_takes_its_turns_and_the_switch_and_a_merge_keeps_the_stricter(agent, decided, me):
     say(blog := agent.at(cwd="/projects/blog"), "blog", ("Hello there", "Hello"))
     workspaces.edit(Workspace.objects.get(name="blog"), by=me, past_work=False)
-    both = workspaces.merge(Workspace.objects.get(name="blog"), into=Workspace.objects.get(name="shop"), by=me)
+    both = workspaces.merge(
+        Workspace.objects.get(name="blog"), into=Workspace.objects.get(name="shop"), by=me
+    )
     assert quoted(agent) == quoted(blog) == ""
     apart = workspaces.split(both, list(both.keys.filter(value__endswith="shop")), name="apart", by=me)
     assert quoted(agent) == ""
@@ -133,18 +135,21 @@ def test_the_evidence_of_a_withdrawn_memory_is_left_out_until_an_undo(agent, me,
     if fate == "rejected":
         review.reject(memory, by=me)
     elif fate == "trashed":
-        actions.trash(memory, by=me)
+        actions.forget(memory, by=me)
     elif fate == "sensitive":
         actions.edit(memory, by=me, sensitive=True)
     else:
-        actions.remember("Use curl", by=me, kind=memory.kind, workspace=memory.workspace, replaces=memory)
+        home = {"kind": memory.kind, "workspace": memory.workspace}
+        review.accept(actions.remember("Use curl", by=me, replaces=memory, **home).memory, by=me)
     assert quoted(agent) == ""
-    undoing.undo(Profile.objects.get().revision, by=me)
+    undoing.undo([Profile.objects.get().revision], by=me)
     assert quoted(agent)
 
 
 def test_a_reply_that_repeats_a_memory_loses_it_once_it_is_sensitive(agent, me):
-    memory = actions.remember("The crawler's proxy is rented from Halcyon Networks", by=me, kind="general").memory
+    memory = actions.remember(
+        "The crawler's proxy is rented from Halcyon Networks", by=me, kind="general"
+    ).memory
     say(agent, "earlier", (DECISION[0], f"{DECISION[1]} Its proxy is rented from Halcyon Networks."))
     assert "Halcyon" in quoted(agent)
     actions.edit(memory, by=me, sensitive=True)
@@ -178,7 +183,12 @@ def test_no_excerpt_crosses_a_boundary_whatever_happens(client, me, member, seed
             {"role": "tool", "text": "aiohttp crawler toolresult"},
             {"role": "assistant", "text": f"The crawler needs aiohttp. {word} {word}a {word}b."},
         ]
-        fields = {"session": session, "cwd": talk["folder"], "provider": provider, "subagent": talk["subagent"]}
+        fields = {
+            "session": session,
+            "cwd": talk["folder"],
+            "provider": provider,
+            "subagent": talk["subagent"],
+        }
         agents[talk["by"]].call("post", "/turns", turn=len(talk["words"]), messages=messages, **fields)
         barred.update([word] * talk["subagent"])
 
@@ -205,10 +215,14 @@ def test_no_excerpt_crosses_a_boundary_whatever_happens(client, me, member, seed
         elif action == "bind":
             talk["home"] = chance.choice(folders)
             agents[talk["by"]].call("put", "/conversation/workspace", session=session, name=talk["home"][-4:])
-        for by, folder, provider in ((chance.choice(people), each, chance.choice(providers)) for each in folders):
+        for by, folder, provider in (
+            (chance.choice(people), each, chance.choice(providers)) for each in folders
+        ):
             by.profile.refresh_from_db()
             where = reach.of_agent(conversations.find(Place(cwd=folder), by=by), Listener(provider))
-            text = " ".join(each.text for each in search.search(where, "aiohttp crawler", count=20, chars=6000))
+            text = " ".join(
+                each.text for each in search.search(where, "aiohttp crawler", count=20, chars=6000)
+            )
             asked = f"Why {chance.choice(sorted(words))}?"
             text += quoted(agents[by], asked, cwd=folder, provider=provider, session=f"ask{folder}")
             assert KEY not in text and "toolresult" not in text

@@ -79,6 +79,11 @@ def _parsed(value):
     return value
 
 
+def as_promised(export):
+    """A release without past work said that turns are never injected."""
+    return export | {"settings": {"past_work": False} | export["settings"]}
+
+
 def lost_from_export(old, hub, *options):
     return list(losses(old | {"version": {}}, json.loads(hub.run("export", *options)) | {"version": {}}))
 
@@ -89,7 +94,7 @@ def assert_exports_as_before(hub, recording):
         # The folders are all the local user's, and another member no longer sees them.
         for workspace in expected["workspaces"] if name == "member" else ():
             workspace["keys"] = [key for key in workspace["keys"] if key["value"].startswith("remote:")]
-        assert lost_from_export(expected, hub, *who) == []
+        assert lost_from_export(as_promised(expected), hub, *who) == []
 
 
 def assert_access_as_before(hub, recording):
@@ -249,4 +254,4 @@ def test_the_export_is_imported(make_hub, recording):
         old = recording.export(name)
         # A file does not decide where conversations are sent.
         old["routes"] = [route for route in old["routes"] if not route["url"]]
-        assert lost_from_export(old, hub, "--profile", name) == []
+        assert lost_from_export(as_promised(old), hub, "--profile", name) == []

@@ -69,7 +69,7 @@ def _load(
 def _exchange(turn: TurnRecord) -> turn_log.Exchange:
     messages = [{"role": message.role, "text": message.text} for message in turn.messages]
     names = (storable(turn.provider), storable(turn.model))
-    return turn_log.Exchange(turn.number, messages, turn.at, *names, turn.distilled_at)
+    return turn_log.Exchange(turn.number, messages, turn.at, *names, turn.distilled_at, turn.withheld)
 
 
 def _context(run: Run, record: ConversationRecord, conversation: Conversation | None) -> Context:
