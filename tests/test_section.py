@@ -113,6 +113,7 @@ def test_priority_and_then_brevity_decide_and_the_rest_get_titles_before_general
     assert [entry[0] for entry in parts["contents"]] == [2, 7, 6]
     block = stored_sections.blocks(parts)["project"]
     assert byte_size(block.removeprefix(stored_sections.PROJECT_HEADING)) <= 400
+    assert agent.recall("ok")["text"] == ""
     assert agent.recalled("how does billing round?") == [memory(2).text]
 
 

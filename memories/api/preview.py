@@ -16,6 +16,7 @@ class PreviewIn(ToolCallIn):
 
 class PreviewOut(BaseModel):
     text: str
+    in_section: list[str] = Field(description="The lines of the section that match.")
     explanation: list[str]
 
 

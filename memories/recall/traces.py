@@ -40,7 +40,7 @@ _VERDICTS = {
     Verdict.UNRELATED: gettext_noop("#%(number)d has too little in common with the message."),
     Verdict.GATE: gettext_noop("#%(number)d did not pass the gate."),
     Verdict.WEAKER: gettext_noop("#%(number)d matches much less well than #%(other)d."),
-    Verdict.SHOWN: gettext_noop("#%(number)d was already shown, and is still in the model's context."),
+    Verdict.SHOWN: gettext_noop("#%(number)d is in the model's context already."),
     Verdict.DUPLICATE: gettext_noop("#%(number)d says the same as #%(other)d."),
     Verdict.DISMISSED: gettext_noop("#%(number)d was marked as unhelpful for a message like this one."),
     Verdict.TOPIC_FULL: gettext_noop("#%(number)d came after its topic had used its share of the budget."),

@@ -13,6 +13,7 @@ from memories.places.conversations import Context
 from memories.places.place import Place
 from memories.prompt import section
 from memories.recall import for_message, for_step
+from memories.recall.preview import in_section
 from memories.recall.tool_call import ToolCall
 from memories.text.normalizing import storable
 from memories.views.base import Request, numbers_in, profile_page
@@ -41,6 +42,7 @@ def preview(request: Request, by: Actor) -> HttpResponse:
             page["recall"], page["would_save"] = start.of(message), remember_request.parse(message)
         if "recall" in page:
             page["reasons"] = reasons(page["recall"].trace, by, first=about)
+            page["in_section"] = in_section(page["recall"], prompt)
     if request.htmx:
         return render(request, "preview/result.html", page)
     return render(request, "preview/preview.html", page | {"workspaces": workspace_choices(by)})

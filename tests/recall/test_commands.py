@@ -55,6 +55,12 @@ def test_a_running_hub_embeds_what_other_processes_write_and_keeps_it_over_a_res
         assert hub.run("search", "Which foods make my child sick?") == "No memory matches."
 
 
+def test_recall_shows_a_match_that_stands_in_the_section(agent, tmp_path):
+    agent.save("Deploy with make ship", source="user", cwd=str(tmp_path))
+    output = run("recall", "deploy with make ship", "--cwd", str(tmp_path))
+    assert output == "In the system prompt already:\n- #1 Deploy with make ship"
+
+
 def test_recall_explains_a_tool_call(agent, tmp_path):
     agent.save(
         "Ask Lin first.", kind="general", source="user", paths=["db/"], commands=["make reset"], guard=True

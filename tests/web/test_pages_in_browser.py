@@ -19,7 +19,7 @@ def test_the_first_steps_tick_themselves_off(page, agent):
     agent.recall("[global] Answer briefly")
     expect(page.locator(".steps .done")).to_have_count(2)
     agent.recall("remember: we deploy with make ship")
-    assert agent.recalled("How do we deploy with make?", session="second")
+    assert "make ship" in agent.section(session="second")
     expect(page.locator("#steps")).to_have_count(0)
     expect(page.get_by_role("row", name="Always-on memories")).to_be_visible()
     expect(page.locator("#attention")).to_contain_text("1 memory has no cues")
@@ -33,8 +33,9 @@ def test_the_master_switch_stops_injection(page, agent):
 
 
 def test_preview_shows_what_dsh_gets_and_changes_nothing(page, agent, remember):
-    agent.save("Deploy the shop with make ship", source="user")
+    agent.save("Deploy the shop with make ship")
     remember("Indent with tabs"), remember("Answer {{briefly}} <always>", kind="global")
+    agent.save("Prices are whole cents in every table, and never a float", source="user")
     page.goto(f"{HOME}preview/")
     page.get_by_label("Workspace").select_option(label="shop")
     page.get_by_label("Also explain").fill("#2, 99")
@@ -43,6 +44,7 @@ def test_preview_shows_what_dsh_gets_and_changes_nothing(page, agent, remember):
     expect(page.locator(".reasons")).to_contain_text("Indent with tabs")
     expect(page.locator(".reasons")).to_contain_text("There is no memory #99")
     assert not (Recall.objects.all() or Section.objects.all() or Memory.objects.filter(recall_count__gt=0))
+    expect(page.locator("#section-text")).to_contain_text("never a float")
     assert page.locator("#section-text").text_content() == agent.section()
     assert page.locator("#recall-text").text_content() == agent.recall("How do I deploy the shop?")["text"]
 

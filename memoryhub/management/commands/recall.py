@@ -41,6 +41,9 @@ class Command(ProfileCommand):
         answer = client.call("POST", "/preview", by=by, message=message, cwd=cwd, about=about, **asdict(call))
         if answer is None:
             answer = preview.explained(message, call, conversations.find(Place(cwd=cwd), by=by), about=about)
-        self.stdout.write(answer["text"] or "Nothing would be recalled.")
+        lines = [answer["text"]] if answer["text"] else []
+        if answer["in_section"]:
+            lines += ["In the system prompt already:", *answer["in_section"]]
+        self.stdout.write("\n".join(lines) or "Nothing would be recalled.")
         if options["explain"] or about:
             self.stdout.write("\n".join(["", *answer["explanation"]]))
