@@ -24,7 +24,7 @@ def vouched(memories: Iterable[Memory]) -> dict[Memory, str]:
             "memory", "action", "source", "before", "after"
         ):
             wording = {(pk, name, after[name]) for name in _FIELDS}
-            changed = wording - {(pk, name, before[name]) for name in _FIELDS}
+            changed = wording - {(pk, name, before[name]) for name in _FIELDS if before}
             if action == Action.ACCEPTED:
                 by_people |= wording
             elif action == Action.REVERTED:
