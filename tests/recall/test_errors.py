@@ -126,6 +126,13 @@ def test_a_fix_comes_once_and_the_output_is_not_kept(agent, me):
     assert "an error that its text quotes" in traces.explain(row["trace"])[-1]
 
 
+def test_a_fix_that_stands_in_the_section_gets_a_reminder(agent, me):
+    actions.remember(RESET, by=me, kind="global")
+    section = agent.call("get", "/section")
+    assert RESET in section["text"]
+    assert "in the system prompt" in step(agent, "Error: read ECONNRESET", section=section["id"])["text"]
+
+
 def test_a_fix_leads_what_the_command_brings_and_a_near_miss_does_not_hide_that(agent, me):
     near, fix = "The proxy fails after `npm ci` unless it is restarted", "`npm ci` 遇到 ECONNRESET 就重试"
     save(me, fix, near)

@@ -190,8 +190,8 @@ def _shared(runs: list[_Run], text: _Text, holders: Counter[object]) -> dict[str
     for run in runs:
         if run.length < 1 or (run.length == 1 and all(word.weight == STOCK for word in run.words)):
             continue
-        keys = [(a.text, b.text) for a, b in pairwise(run.words)] or [run.words[0].text]
-        share = (ALONE if run.length == 1 else 1) / min(holders[key] for key in keys) ** CROWD_POWER
+        crowd = min((holders[a.text, b.text] for a, b in pairwise(run.words)), default=0)
+        share = (ALONE if run.length == 1 else 1) / (crowd or holders[run.words[0].text]) ** CROWD_POWER
         for word in run.words:
             weight = word.weight * (1 if word.weight == CODE else share) * (GENERIC if run.parts_ways else 1)
             chunks[word.chunk].append((weight, word.text))
