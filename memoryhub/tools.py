@@ -151,6 +151,8 @@ class Search(Tool):
         )
         found = [hit.memory for hit in hits]
         ledger.record_tool_use(found, call.context, read=False)
+        if hits and self.query.strip() and not any(hit.parts.is_likely for hit in hits):
+            return f"Nothing really matches. These are only the nearest:\n{call.lines(found)}"
         return call.lines(found) or ("Nothing found." if call.context.enabled else "Memory is switched off.")
 
 

@@ -170,5 +170,5 @@ class EmbeddingAdmin(MemberAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Embedding]:
         return Embedding.objects.filter(Exists(visible(Memory, request).filter(pk=OuterRef("memory")))).defer(
-            "vector", "tokens"
+            "vector"
         )

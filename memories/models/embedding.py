@@ -22,9 +22,8 @@ class Embedding(models.Model):
     model = models.CharField(_("model"), max_length=200)
     # A digest of what was embedded, which shows when an edit has outdated the vector.
     digest = models.CharField(max_length=32)
-    # Both as ranking.vectors.Packed describes them.
+    # A signed byte for each dimension.
     vector = models.BinaryField()
-    tokens = models.BinaryField()
 
     class Meta:
         verbose_name = _("embedding")

@@ -100,7 +100,7 @@ def _with_meaning(
     within: Period,
     encoder: Encodes,
 ) -> list[tuple[float, Reach, Passage]]:
-    asked = generic.without_the_generic(_vector(readable(query), encoder), encoder)
+    asked = _vector(readable(query), encoder)
 
     def nearness(said: Said) -> float:
         return float(np.inner(asked, _vector(said.text[:1500], encoder)))
@@ -121,7 +121,7 @@ def _with_meaning(
 
 @lru_cache(maxsize=2000)
 def _vector(text: str, encoder: Encodes) -> Floats:
-    return encoder.encode([chinese.simplified(text)])[0].vector
+    return encoder.baseline.centred(encoder.encode([chinese.simplified(text)])[0])
 
 
 def open_more(reaches: Sequence[Reach], name: str, *, chars: int = OPENED_CHARS) -> Opened:

@@ -125,7 +125,7 @@ class Ranker:
             naming = index.files.find([name.lower()]) if file else None
             if (naming and not len(naming.rows)) or not (among := self._among(index)).any():
                 return []
-            scores = index.words.scores([wanted], among)[0] * among
+            scores = index.words.shared([wanted], among).shares[0] * among
             top = best(scores, max(count, CROWD))[::-1]
             crowd = float(scores[top[CROWD - 1]]) if len(top) >= CROWD else 0
             mentions = {}

@@ -18,9 +18,7 @@ from memories.text.normalizing import normalized
 from memories.text.small_words import STOP_WORDS
 
 _EVERYDAY = {
-    stem(word)
-    for line in lines("everyday_names.txt") + lines("glossary.txt") + lines("small_talk.txt")
-    for word in line.split()
+    stem(word) for line in lines("everyday_names.txt") + lines("small_talk.txt") for word in line.split()
 }
 _JOINED_ON = re.compile(r"[a-z0-9_]|[-.][a-z0-9]")
 

@@ -26,9 +26,8 @@ from memories.text.normalizing import fingerprint
 # A dismissal keeps this much of its message, and a memory's newest few are enough to judge by.
 DISMISSED_CHARS = 500
 DISMISSALS_READ = 20
-# With the gate lifted, a memory still needs this share of the best score, and a word or this much meaning.
-LISTED_SCORE = 0.4
-LISTED_MEANING = 0.25
+# With the gate lifted, a memory still needs this share of the best score.
+LISTED_SCORE = 0.2
 # A memory with this share of a chosen one's score is looked at, in case it corrects that one.
 RIVAL_SCORE = 0.5
 # Of the memories that a tool call matches and that have not come up yet.
@@ -111,8 +110,7 @@ def _apply_gate(hits: list[Hit], needed: float) -> None:
 
 def _drop_unrelated(hits: list[Hit]) -> None:
     for hit in hits:
-        related = hit.parts.keywords > 0 or (hit.parts.meaning or 0) >= LISTED_MEANING
-        if not related or hit.parts.score < LISTED_SCORE * hits[0].parts.score:
+        if not hit.parts.is_related or hit.parts.score < LISTED_SCORE * hits[0].parts.score:
             hit.verdict = Verdict.UNRELATED
 
 

@@ -87,7 +87,7 @@ def _entry(hit: Hit) -> dict[str, Any]:
     if hit.via in _VIAS:
         return {"verdict": str(verdict), "number": hit.number, "other": hit.other, "via": str(hit.via)}
     entry = {name: getattr(hit, name) for name in ("number", "other", "topic", "score", "boost")}
-    entry |= {name: getattr(hit.parts, name) for name in ("confidence", "keywords", "meaning", "wording")}
+    entry |= {name: getattr(hit.parts, name) for name in ("confidence", "keywords", "meaning")}
     return {"verdict": str(verdict)} | {
         name: round(value, 3) for name, value in entry.items() if value is not None
     }
@@ -146,6 +146,6 @@ def _figures(entry: dict[str, Any]) -> str:
     else:
         sentence = _(
             "Confidence %(confidence)d%%, score %(score).2f (keywords %(keywords).2f, meaning %(meaning).2f, "
-            "wording %(wording).2f, boost ×%(boost).2f)."
+            "boost ×%(boost).2f)."
         )
     return sentence % figures

@@ -26,7 +26,7 @@ from memories.models.scope import Home, Scope
 from memories.search.scoring import triggers
 from memories.search.scoring.index import Index, Mask, with_room
 from memories.search.scoring.terms import terms
-from memories.search.scoring.vectors import Encodes
+from memories.search.scoring.vectors import Encodes, Vectors
 
 # Rows loaded in one hold of the lock, which is as long as a turn ever queues behind the loading.
 BATCH = 100
@@ -121,6 +121,10 @@ class ProfileIndex:
     def where(self, test: Callable[[Audience], bool]) -> Mask:
         return np.array([False, *map(test, self.audiences)]).take(self["audience"])
 
+    def vectors_for(self, encoder: Encodes | None) -> Vectors | None:
+        """None if the model has changed since the caller took `encoder`."""
+        return self.index.vectors if encoder and encoder.identity == self.model else None
+
     def unembedded(self) -> NDArray[np.intp]:
         return np.flatnonzero((self["audience"] > 0) & ~self.index.vectors.present)
 
@@ -132,7 +136,7 @@ class ProfileIndex:
             self._clear()
         if encoder and encoder.identity != self.model:
             self.model = encoder.identity
-            self.index.drop_vectors(encoder.width)
+            self.index.drop_vectors(encoder.baseline)
             self.backlog = dict.fromkeys(self.rows) | self.backlog
         changed = list(self._uncommitted)
         if revision > self.revision:

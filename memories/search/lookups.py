@@ -13,9 +13,6 @@ from memories.models.actors import Actor
 from memories.models.scope import Scope
 from memories.search.hits import Hit, Verdict
 
-# A memory that shares no word with a page's query needs this much likeness in meaning to be listed.
-LISTED_MEANING = 0.35
-
 
 class Pair(NamedTuple):
     first: Memory
@@ -60,10 +57,7 @@ def ranked_numbers(profile: Profile, user: User, query: str, *, limit: int) -> l
     reach = ranking.Reach(profile, user, lambda audience: audience.is_open_to(user.pk), expired_too=True)
     ranked = ranking.rank(reach, ranking.query_of(query, split=False), count=limit).hits
     return [
-        each.number
-        for each in ranked[:limit]
-        if (each.parts.keywords > 0 or (each.parts.meaning or 0) >= LISTED_MEANING)
-        and each.score >= ranked[0].score / 3
+        each.number for each in ranked[:limit] if each.parts.is_related and each.score >= ranked[0].score / 3
     ]
 
 

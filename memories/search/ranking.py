@@ -5,13 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from django.db.models import QuerySet
 
-from memories.db.prepared import prepared
-from memories.models import Embedding, Profile, User
+from memories.models import Profile, User
 from memories.models.scope import Scope
 from memories.search import indexes
 from memories.search.embedding import runtime, wake
@@ -98,19 +96,17 @@ def rank(
     """
     with current_index(reach.profile, hurried=for_turn) as held:
         among = reach.mask(held)
-        keywords, vectors = held.index.keywords(query.terms, among), held.index.vectors
+        shared, vectors = held.index.shared(query.terms, among), held.vectors_for(query.encoder)
         visible = held.where(lambda audience: audience.is_open_to(reach.user.pk)) if for_turn else among
         asked = [row for number in also if (row := held.rows.get(number)) is not None and visible[row]]
         columns, every_audience = held.snapshot(), list(held.audiences)
-        model, behind = held.model, len(held.backlog)
+        behind = len(held.backlog)
     # This waits for the model, which must not keep other requests from the index.
-    first = FirstRound(query, among, keywords, vectors)
-    rows = first.shortlist(among, columns["boost"], max(count, rounds.SHORTLIST))
+    first = FirstRound(query, among, shared, vectors)
+    rows = first.shortlist(columns["boost"], max(count, rounds.SHORTLIST))
     if extra := [*first.outsiders(visible & ~among, OUTSIDERS), *asked]:
         rows = np.union1d(rows, extra)
-    numbers, pks, has_cues, expires = (
-        columns[name][rows] for name in ("number", "pk", "has_cues", "expires")
-    )
+    numbers, has_cues, expires = (columns[name][rows] for name in ("number", "has_cues", "expires"))
     audiences = [every_audience[position - 1] for position in columns["audience"][rows].tolist()]
     ages = np.maximum(time.time() - columns["stated"][rows], 0)
     boosts = columns["boost"][rows] * (1 + RECENCY_BOOST * 0.5 ** (ages / RECENCY_HALF_LIFE))
@@ -118,8 +114,7 @@ def rank(
         return Ranking([], behind)
     favoured = np.array([audience.home.workspace_id in named for audience in audiences])
     boosts[favoured] *= NAMED_BOOST
-    tokens = _token_vectors(pks.tolist(), model) if first.meaning is not None else []
-    scores = SecondRound(first, rows, has_cues, favoured, tokens).scores()
+    scores = SecondRound(first, rows, has_cues, favoured).scores()
     barred = [
         None if among[row] else _why_barred(*facts)
         for row, *facts in zip(rows, audiences, expires, strict=True)
@@ -139,14 +134,3 @@ def _why_barred(audience: Audience, expires: float) -> Verdict:
     if audience.sensitive:
         return Verdict.SENSITIVE
     return Verdict.EXPIRED if expires <= time.time() else Verdict.SCOPE
-
-
-def _token_vectors(pks: list[int], model: str) -> list[bytes]:
-    """They stay in the database, since they would triple the size of the index."""
-    stored = dict(_stored_tokens(pks, model))
-    return [bytes(stored.get(pk, b"")) for pk in pks]
-
-
-@prepared
-def _stored_tokens(pks: list[int], model: str) -> QuerySet[Embedding, tuple[int, Any]]:
-    return Embedding.objects.filter(pk__in=pks, model=model).values_list("pk", "tokens")

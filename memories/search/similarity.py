@@ -18,7 +18,8 @@ from memories.search.scoring.likeness import overlap
 from memories.search.scoring.terms import Terms, terms
 
 ALIKE_IN_WORDS = 0.5
-ALIKE_IN_MEANING = 0.8
+# Nearly every translation of a memory reaches it, and nearly no other memory of the same project.
+ALIKE_IN_MEANING = 0.7
 # How long one look for near-duplicates spends on memories that it has not compared yet.
 TIDYING_SECONDS = 1.0
 BATCH = 16
@@ -45,9 +46,10 @@ def among_texts(text: str, others: Sequence[str]) -> list[float]:
     if not others:
         return []
     meanings = [0.0] * len(others)
-    if runtime.encoder:
-        own, *rest = runtime.encoder.encode([query.readable(each) for each in (text, *others)])
-        meanings = [float(own.vector @ other.vector) for other in rest]
+    if encoder := runtime.encoder:
+        vectors = np.array([query.encode_memory(each, [], encoder) for each in (text, *others)])
+        vectors = encoder.baseline.centred(vectors)
+        meanings = (vectors[1:] @ vectors[0]).tolist()
     found = terms(text)
     return [likeness(found, terms(other), meaning) for other, meaning in zip(others, meanings, strict=True)]
 
@@ -55,13 +57,15 @@ def among_texts(text: str, others: Sequence[str]) -> list[float]:
 def like_text(scope: Scope, text: str, *, count: int, exclude: Collection[int]) -> dict[int, float]:
     """Scores by number, the most alike first."""
     own = terms(text[:COMPARED_CHARS])
-    vector = query.encode_memory(text, [], runtime.encoder).vector if runtime.encoder else None
+    if encoder := runtime.encoder:
+        vector = encoder.baseline.centred(query.encode_memory(text, [], encoder))
     reach = ranking.Reach.of(scope)
     with ranking.current_index(scope.profile, hurried=True) as held:
         among = reach.mask(held)
         among[[held.rows[number] for number in exclude if number in held.rows]] = False
         keywords = held.index.keywords([own], among)[0]
-        meaning = np.zeros_like(keywords) if vector is None else held.index.vectors.meaning(vector[None])[0]
+        vectors = held.vectors_for(encoder)
+        meaning = vectors.meaning(vector[None])[0] if vectors else np.zeros_like(keywords)
         worthy = among & ((keywords > 0) | (meaning >= ALIKE_IN_MEANING))
         rows = rounds.best(np.where(worthy, keywords + meaning, -np.inf), count + 5)
         meanings = dict(zip(held["number"][rows].tolist(), meaning[rows].tolist(), strict=True))

@@ -17,8 +17,9 @@ from memories.search.embedder import files
 from memories.search.embedder.encoder import Encoder
 from memories.search.embedding import runtime, wake
 from memories.search.indexes import ProfileIndex
-from memories.search.scoring import literal, query
+from memories.search.scoring import query
 from memories.search.scoring.vectors import Encodes, packed
+from memories.text import chinese
 
 POLL_SECONDS = 1.0
 # Keeps close behind an import, so that all of it is there when it ends.
@@ -60,7 +61,7 @@ def load_model() -> None:
 def warm_up() -> None:
     """Reads the dictionary and word lists."""
     query.Query("预热", None)
-    literal.english_uses()
+    chinese.english_uses()
 
 
 def run_forever(loaded: threading.Event) -> None:
@@ -140,14 +141,14 @@ def _embed(pks: list[int], encoder: Encodes) -> None:
             new,
             update_conflicts=True,
             unique_fields=["memory"],
-            update_fields=["model", "digest", "vector", "tokens"],
+            update_fields=["model", "digest", "vector"],
         )
 
 
 def _embedding(memory: Memory, encoder: Encodes) -> Embedding:
-    vector, tokens = packed(query.encode_memory(embedded_text(memory), memory.cues, encoder))
+    vector = packed(query.encode_memory(embedded_text(memory), memory.cues, encoder))
     digest = embedded_digest(memory)
-    return Embedding(memory_id=memory.pk, model=encoder.identity, digest=digest, vector=vector, tokens=tokens)
+    return Embedding(memory_id=memory.pk, model=encoder.identity, digest=digest, vector=vector)
 
 
 def count_unembedded(profile: Profile) -> int:

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -53,6 +54,18 @@ def dictionary() -> dict[str, str]:
                 elif initial.islower():
                     senses[word] = f"{meaning}/{senses[word]}"
     return senses
+
+
+@cache
+def english_uses() -> Counter[str]:
+    """How often each stem occurs in the dictionary's meanings. What never does is a name."""
+    written: Counter[str] = Counter()
+    for meanings in dictionary().values():
+        written.update(re.findall("[a-z]+", meanings.lower()))
+    uses: Counter[str] = Counter()
+    for word, count in written.items():
+        uses[stem(word)] += count
+    return uses
 
 
 def words(run: str) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Recall's quality and speed through the HTTP API of a real hub, beside mem0 if it is installed.
 
-python -m tests.benchmarks.recall DATA_FOLDER [--only quality|speed|profiles] [--sizes 1000 10000 100000]
+python -m tests.benchmarks.recall DATA_FOLDER [--only quality|speed|profiles] [--sets NAME…] [--sizes N…]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import random
 import tempfile
 import threading
 import time
+import uuid
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
@@ -56,11 +57,19 @@ class Client:
         return answer
 
     def search(self, text):
-        return [each["text"] for each in self.call("GET", "/memories", q=text, limit=3)["memories"]]
+        return [
+            each["text"] for each in self.call("GET", "/memories", q=text, limit=3, cwd=self.cwd)["memories"]
+        ]
 
     def recall(self, text, session):
         answer = self.call("POST", "/recall", session=session, cwd=self.cwd, message=text)
         return [each["text"] for each in answer["memories"]]
+
+    def first_turn(self, text):
+        """What a new conversation's first message recalls, and the section that it has besides."""
+        session = uuid.uuid4().hex
+        section = self.call("GET", "/section", session=session, cwd=self.cwd)["text"]
+        return self.recall(text, session), section
 
     def wait_until_indexed(self):
         def done():
@@ -83,41 +92,60 @@ def milliseconds(work, *arguments):
     return (time.perf_counter() - start) * 1000
 
 
-def judge(results, corpus, system, search, recall=None):
-    texts = {memory["id"]: memory["text"].strip() for memory in corpus.memories}
-    for number, asked in enumerate(corpus.queries):
-        right = {texts[key] for key in asked["relevant"] if key in texts}
-        injected = recall(asked["text"], str(number)) if recall else search(asked["text"])
-        shares = results[system][corpus.set]
-        if asked["relevant"]:
-            found = search(asked["text"]) if recall else injected
-            shares["search"].append(not right.isdisjoint(map(str.strip, found)))
-            shares["injected"].append(not right.isdisjoint(map(str.strip, injected[:3])))
+def judge(shares, corpus, search, first_turn):
+    keys = defaultdict(set)
+    for memory in corpus.memories:
+        keys[memory["text"].strip()].add(memory["id"])
+
+    def keys_of(texts):
+        return {key for text in texts for key in keys[text.strip()]}
+
+    for asked in corpus.queries:
+        injected, section = first_turn(asked["text"])
+        if right := set(asked["relevant"]):
+            in_view = keys_of(injected[:3]) | keys_of([text for text in keys if text in section])
+            shares["found"].append(bool(right & in_view))
+            if search:
+                shares["search"].append(bool(right & keys_of(search(asked["text"]))))
         else:
-            shares["near" if asked["category"] == "offtopic-near" else "unrelated"].append(bool(injected))
+            kind = "far" if asked["category"] in ("offtopic-code", "offtopic-chat") else "noise"
+            shares[kind].append(recall_data.is_noise(asked, keys_of(injected)))
+
+
+def ask_hub(results, corpora, folder, model):
+    """Each corpus is one project's memories, written by a person, in a profile of its own."""
+    alone = "Recall alone" + (", embeddings off" if model == "off" else "")
+    with Hub(folder / f"quality-{model}", env={"MEMORYHUB_EMBEDDINGS": model}).start() as hub:
+        clients = [Client(hub, f"corpus{number}") for number in range(len(corpora))]
+        for client, corpus in zip(clients, corpora, strict=True):
+            for memory in corpus.memories:
+                fields = {key: memory[key] for key in ("text", "tags", "cues") if key in memory}
+                client.call("POST", "/memories", cwd=client.cwd, source="user", **fields)
+            client.wait_until_indexed()
+            if not model and not recall_data.is_public(corpus.set):
+                judge(results["Default settings"][corpus.set], corpus, None, client.first_turn)
+            client.connection.close()
+        hub.python("Profile.objects.update(project_bytes=0)")
+        for client, corpus in zip(clients, corpora, strict=True):
+            judge(
+                results[alone][corpus.set],
+                corpus,
+                client.search,
+                lambda t, c=client: (c.first_turn(t)[0], ""),
+            )
 
 
 def quality(corpora, folder, encoder):
     results = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for system, model in (("MemoryHub", ""), ("MemoryHub, embeddings off", "off")):
-        with Hub(folder / f"quality-{model}", env={"MEMORYHUB_EMBEDDINGS": model}).start() as hub:
-            for number, corpus in enumerate(corpora):
-                source, profile = folder / "corpus.json", f"corpus{number}"
-                fields = [
-                    {key: m[key] for key in ("text", "tags", "cues") if key in m} for m in corpus.memories
-                ]
-                source.write_text(json.dumps({"memories": fields}))
-                client = Client(hub, profile)
-                hub.run("import", source, "--profile", profile)
-                client.wait_until_indexed()
-                judge(results, corpus, system, client.search, client.recall)
+    for model in ("", "off"):
+        ask_hub(results, corpora, folder, model)
     for number, corpus in enumerate(corpora if recall_peer.is_installed() else []):
         # mem0 has no place for tags and cues.
         if not corpus.has_cues:
             with recall_peer.Peer(folder / f"peer-{number}", encoder) as peer:
                 texts = [memory["text"] for memory in corpus.memories]
-                peer.fill(texts, [each.vector for each in encoder.encode(texts)])
-                judge(results, corpus, peer.name, peer.search)
+                peer.fill(texts, encoder.encode(texts))
+                judge(results[peer.name][corpus.set], corpus, None, lambda text: (peer.search(text), ""))
     for system, sets in results.items():
         shares = {
             name: {kind: mean(got) for kind, got in kinds.items()} for name, kinds in sorted(sets.items())
@@ -125,9 +153,9 @@ def quality(corpora, folder, encoder):
         if public := [share for name, share in shares.items() if recall_data.is_public(name)]:
             kinds = [kind for kind in public[0] if all(kind in share for share in public)]
             shares["Public sets, mean"] = {kind: mean(share[kind] for share in public) for kind in kinds}
-        columns = ("search", "injected", "near", "unrelated")
+        columns = ("search", "found", "noise", "far")
         table(
-            [system, "hit@3, search", "hit@3, injected", "Injects on near-topic", "On code and chat"],
+            [system, "Search", "Found", "Noise", "Noise on code and chat"],
             [
                 [name, *(f"{s[kind]:.3f}" if kind in s else "" for kind in columns)]
                 for name, s in shares.items()
@@ -189,8 +217,7 @@ def time_hub(hub, messages, long_message):
 
 
 def time_peer(peer, stored, messages):
-    texts, vectors = zip(*((text, encoding.vector) for text, encoding in stored), strict=True)
-    peer.fill(texts, vectors)
+    peer.fill(*zip(*stored, strict=True))
     p50, p95 = latencies(peer.add, lambda message, _: peer.search(message), messages)
     rate = throughput(lambda: lambda message, _: peer.search(message), messages)
     return {
@@ -203,7 +230,7 @@ def time_peer(peer, stored, messages):
 def speed(corpora, folder, encoder, sizes):
     parts = recall_stores.pool(corpora, encoder)
     (folder / "pool").write_bytes(pickle.dumps(parts))
-    coding = [corpus for corpus in corpora if corpus.has_cues] or corpora
+    coding = [corpus for corpus in corpora if corpus.set == "coding"] or corpora
     messages = list({asked["text"]: None for corpus in coding for asked in corpus.queries})
     messages = random.Random(1).sample(messages, min(TIMED_QUERIES, len(messages)))
     prose = "\n".join(memory["text"] for corpus in corpora for memory in corpus.memories).encode()
@@ -251,8 +278,9 @@ def main():
     parser.add_argument("data", type=Path, help="a folder of labelled sets")
     parser.add_argument("--only", choices=["quality", "speed", "profiles"])
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--sets", nargs="+", default=[""], help="only those whose names begin so")
     options = parser.parse_args()
-    corpora = recall_data.corpora(options.data)
+    corpora = [each for each in recall_data.corpora(options.data) if each.set.startswith(tuple(options.sets))]
     encoder = Encoder(files.default_model(user_cache_path("memoryhub", appauthor=False) / "models"))
     memory = psutil.virtual_memory().total / 2**30
     print(

@@ -26,8 +26,9 @@ class Corpus:
 
 
 def read(path):
+    """A set without corpora, such as one of past conversations, gives none."""
     data = json.loads(path.read_bytes())
-    return [Corpus(data["name"], each["id"], each["memories"], each["queries"]) for each in data["corpora"]]
+    return [Corpus(data["name"], c["id"], c["memories"], c["queries"]) for c in data.get("corpora", [])]
 
 
 def corpora(folder):
@@ -39,4 +40,10 @@ def corpora(folder):
 
 
 def is_public(name):
-    return not name.startswith(("coding", "plain"))
+    """Chat and encyclopaedia, as against the sets about software projects."""
+    return name.startswith(("locomo", "madial", "xquad"))
+
+
+def is_noise(asked, injected):
+    """Whether a message that needs no memory got one. An acceptable memory is neither a hit nor noise."""
+    return bool(set(injected) - set(asked.get("acceptable", [])))

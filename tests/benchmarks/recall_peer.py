@@ -22,8 +22,8 @@ class Embeddings(BaseHTTPRequestHandler):
 
     def do_POST(self):
         texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
-        encodings = self.server.encoder.encode(texts)
-        data = [{"index": n, "embedding": each.vector.tolist()} for n, each in enumerate(encodings)]
+        vectors = self.server.encoder.encode(texts)
+        data = [{"index": n, "embedding": each.tolist()} for n, each in enumerate(vectors)]
         body = json.dumps({"data": data}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
@@ -47,7 +47,7 @@ class Peer:
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
         endpoint = {"api_key": "none", "openai_base_url": f"http://127.0.0.1:{self.server.server_port}/v1"}
         folder.mkdir(exist_ok=True)
-        store = {"path": str(folder / "qdrant"), "embedding_model_dims": encoder.width}
+        store = {"path": str(folder / "qdrant"), "embedding_model_dims": len(encoder.baseline.centre)}
         self.memory = Memory.from_config(
             {
                 "llm": {"provider": "openai", "config": endpoint},

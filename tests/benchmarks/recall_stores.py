@@ -9,15 +9,17 @@ from functools import cache
 from pathlib import Path
 
 from memories.search.scoring.query import encode_memory
-from memories.search.scoring.vectors import joined, packed
+from memories.search.scoring.vectors import packed, unit
 
 POOL = 1500
 BATCH = 2000
 
 
 def pool(corpora, encoder):
-    """Texts with their encodings: those of the coding sets, and short ones from the others."""
-    texts = {memory["text"]: corpus.has_cues for corpus in reversed(corpora) for memory in corpus.memories}
+    """Texts with their vectors: those of the coding sets, and short ones from the others."""
+    texts = {
+        memory["text"]: corpus.set == "coding" for corpus in reversed(corpora) for memory in corpus.memories
+    }
     short = [text for text in texts if len(text) < 120 or texts[text]]
     random.Random(1).shuffle(short)
     return [
@@ -29,7 +31,7 @@ def memories(parts, count):
     rng = random.Random(count)
     for number in range(count):
         (first, one), (second, other) = rng.sample(parts, 2)
-        yield f"{first} {second} [{number}]", joined([one, other])
+        yield f"{first} {second} [{number}]", unit(one + other)
 
 
 @cache
@@ -56,6 +58,6 @@ def seed(path, count, model, name="default"):
         with history.writing(by) as change:
             change.add(rows, Revision.Action.IMPORTED)
             Embedding.objects.bulk_create(
-                Embedding(memory=row, model=model, digest=embedded_digest(row), **packed(encoding)._asdict())
-                for row, (_, encoding) in zip(rows, batch, strict=True)
+                Embedding(memory=row, model=model, digest=embedded_digest(row), vector=packed(vector))
+                for row, (_, vector) in zip(rows, batch, strict=True)
             )

@@ -18,7 +18,7 @@ from memories.search.embedding import runtime
 from memories.search.lookups import search
 from memories.search.scoring import query, rounds
 from memories.search.scoring.postings import Postings
-from memories.search.scoring.vectors import Encoding, dots, unit
+from memories.search.scoring.vectors import Baseline, dots
 from memories.store import actions, erasing, history, profiles
 from tests.recall.conftest import choice_for
 
@@ -42,13 +42,13 @@ class Stub:
     """A model whose vectors say only which of two words a text holds."""
 
     def __init__(self, identity, width, words=("cat", "kitten")):
-        self.identity, self.width, self.words, self.read = identity, width, words, []
+        self.identity, self.words, self.read = identity, words, []
+        self.baseline = Baseline(*np.zeros((2, width), np.float32))
 
     def encode(self, texts):
         self.read += texts
-        axes = np.eye(self.width, dtype=np.float32)
-        vectors = [axes[0] if any(word in text for word in self.words) else axes[1] for text in texts]
-        return [Encoding(vector, unit(vector[None])) for vector in vectors]
+        axes = np.eye(len(self.baseline.centre), dtype=np.float32)
+        return [axes[0] if any(word in text for word in self.words) else axes[1] for text in texts]
 
     def begin(self, texts):
         return lambda: self.encode(texts)

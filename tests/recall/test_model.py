@@ -118,8 +118,8 @@ def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
 
 def test_the_default_model_puts_translations_together(encoder):
     english, chinese, other = encoder.encode(["how do we deploy", "怎么部署", "I like cats"])
-    assert english.vector @ chinese.vector > 0.8
-    assert english.vector @ other.vector < 0.2
+    assert english @ chinese > 0.8
+    assert english @ other < 0.2
 
 
 def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(tmp_path):
@@ -129,14 +129,14 @@ def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(t
     texts = ["Deploy with make ship", "Staging is on port 6543", "The trains were late again. " * 40]
     assert ours.identity != theirs.identity
     for one, other in zip(ours.encode(texts), theirs.encode(texts), strict=True):
-        assert one.vector @ other.vector > 0.98
+        assert one @ other > 0.98
 
 
 def test_texts_read_side_by_side_mean_what_they_mean_alone(encoder):
     texts = ["How do we deploy? " * 20, "数据库", "", "Logs are kept for a week", "数据库"]
     together = encoder.begin(texts)()
-    assert [each.vector.tolist() for each in together] == [
-        encoder.encode([t])[0].vector.tolist() for t in texts
+    assert [each.tolist() for each in together] == [
+        encoder.encode([t])[0].tolist() for t in texts
     ]
     assert encoder.begin([])() == []
 

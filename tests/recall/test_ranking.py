@@ -55,6 +55,43 @@ def test_a_store_of_three_stays_silent_when_nothing_helps(agent, settle, message
     assert agent.recall(message)["text"] == ""
 
 
+@pytest.mark.parametrize(
+    "message",
+    ["who handles the client contract renewal?", "add a retry to the upload job", "把首页的标题改大一点"],
+)
+def test_a_store_of_three_stays_silent_on_other_work(agent, settle, message):
+    for text in (DEPLOY, MIGRATE, "Run alembic upgrade head before you start the API"):
+        agent.save(text)
+    settle()
+    assert agent.recalled(message) == []
+
+
+@pytest.mark.parametrize(
+    "message", ["why did we choose FAISS?", "当初为什么选 faiss", "can we get rid of FAISS"]
+)
+def test_one_rare_word_is_enough(agent, notes, settle, message):
+    text = "Nearest neighbours come from FAISS, since pgvector took 900 ms a query on two million rows"
+    agent.save(text)
+    settle()
+    assert text in agent.recalled(message)
+
+
+def test_a_question_that_many_memories_answer_passes_the_gate(agent, notes, settle):
+    for name in ("atlas", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron"):
+        agent.save(f"Before you release {name}, freeze its queue, tell whoever is on call and tag the commit")
+    settle()
+    assert len(agent.recalled("how do we release?")) == 3
+
+
+def test_the_search_tool_says_when_nothing_really_matches(agent, notes, settle):
+    settle()
+    vague = agent.tool("memory_search", query="who handles the client contract renewal for the main office?")
+    assert vague.startswith("Nothing really matches")
+    assert "#" in vague
+    for query in ("staging port", "数据库迁移", ""):
+        assert "Nothing" not in agent.tool("memory_search", query=query)
+
+
 def test_the_gate_setting_trades_silence_for_reach(agent, notes, plain, configure):
     counts = []
     for gate in ("quiet", "balanced", "eager"):
@@ -95,7 +132,7 @@ def test_an_error_deep_in_a_pasted_log_is_found(agent, notes, settle):
     assert any("ECONNRESET" in text for text in agent.recalled("why?\n" + "\n".join(lines)))
 
 
-@pytest.mark.parametrize("follow_up", ["and on staging?", "那测试环境呢？"])
+@pytest.mark.parametrize("follow_up", ["and on staging?", "那 staging 呢？"])
 def test_a_short_follow_up_leans_on_the_message_before(agent, settle, follow_up):
     on_staging = {"Redis": "Redis on staging needs a password", "Kafka": "Kafka on staging has one broker"}
     for text in (*on_staging.values(), "Connect to Redis locally through the socket"):

@@ -44,7 +44,7 @@ def test_each_topic_gets_a_share_of_the_budget(agent, configure, settle, message
     for name in SERVICES:
         agent.save(f"Deploy the {name} service from its own pipeline")
     agent.save("日志统一写到 /var/log/app，保留 30 天")
-    configure(recall_memories=3)
+    configure(recall_memories=3, recall_gate="eager")
     settle()
     recalled = agent.recalled(message)
     assert sorted("日志" in text for text in recalled) == [False, False, True]

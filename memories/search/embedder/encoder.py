@@ -5,17 +5,18 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memories.search.embedder.files import Model
-from memories.search.scoring.vectors import Encoding, Floats, unit
+from memories.search.scoring.vectors import Baseline, Floats, unit
 
 Inputs = dict[str, NDArray[np.int64]]
 
-# The default model was trained on texts of this length, and time grows with it.
+# Time grows with it.
 MOST_TOKENS = 128
 
 
@@ -58,17 +59,18 @@ class Encoder:
         cores = min(max(os.cpu_count() or 1, 2), 8)
         self._cores, self._runners = threading.Semaphore(cores), ThreadPoolExecutor(cores, "model")
         self._inputs = [argument.name for argument in self._session.get_inputs()]
-        self.width = len(self.encode(["hello"])[0].vector)
+        _, *ordinary = (files(__package__) / "ordinary.txt").read_text(encoding="utf-8").split("\n\n")
+        self.baseline = Baseline.of(*(self.encode(texts.splitlines()) for texts in ordinary))
 
     @property
     def outdated(self) -> bool:
         """The weights are mapped from their file, so a change to it changes every answer."""
         return self._model.stamp() != self._stamp
 
-    def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        return [self._encoding(self._run(self._given(text))) for text in texts]
+    def encode(self, texts: Sequence[str]) -> list[Floats]:
+        return [self._pooled(self._run(self._given(text))) for text in texts]
 
-    def begin(self, texts: Sequence[str]) -> Callable[[], list[Encoding]]:
+    def begin(self, texts: Sequence[str]) -> Callable[[], list[Floats]]:
         """Reads the texts side by side, on other threads. The function returned waits for them."""
         running = threading.Event()
 
@@ -80,7 +82,7 @@ class Encoder:
         # Were this thread to go on at once, it would keep the interpreter's lock and delay the start.
         if runs:
             running.wait()
-        return lambda: [self._encoding(each.result()) for each in runs]
+        return lambda: [self._pooled(each.result()) for each in runs]
 
     def _tokens(self, text: str) -> list[int]:
         tokens = self._tokenize(text[: MOST_TOKENS * 12])
@@ -95,6 +97,5 @@ class Encoder:
         with self._cores:
             return np.asarray(self._session.run(None, given)[0][0])
 
-    def _encoding(self, states: Floats) -> Encoding:
-        mean = states.mean(axis=0)
-        return Encoding(unit(states[0] if self._first_token_only else mean), unit(states[1:-1] - mean))
+    def _pooled(self, states: Floats) -> Floats:
+        return unit(states[0] if self._first_token_only else states.mean(axis=0))

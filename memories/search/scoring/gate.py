@@ -6,29 +6,26 @@ import numpy as np
 
 from memories.search.scoring.vectors import Floats
 
-# SecondRound.signals describes each name.
+# SecondRound.signals describes each name. A match gets the higher odds of two ways to pass:
+# the message speaks of what the memory says, or is the kind of request that cues describe.
 WITH_MEANING = {
-    "constant": 0.4,
-    "meaning": 7.6,
-    "wording": 3.3,
-    "shared_words": 3.0,
-    "familiar": 6.6,
-    "generic_meaning": -10.8,
-    "generic_words": -8.6,
-    "cues": -2.1,
-    "passages": -0.5,
-    "keywords_overall": 3.1,
-    "crowd": -4.0,
+    "direct": {
+        "constant": -4.5,
+        "meaning": 4.2,
+        "lead": 6.0,
+        "words": 9.9,
+        "coverage": 0.8,
+        "rare": 14.7,
+        "passages": -2.2,
+    },
+    "cued": {"constant": -5.1, "support": 8.0},
 }
 KEYWORDS_ALONE = {
-    "constant": 0.2,
-    "shared_words": 4.4,
-    "generic_words": -15.3,
-    "cues": -2.5,
-    "passages": -0.2,
-    "keywords_overall": 5.3,
-    "store": -0.7,
+    "direct": {"constant": -3.9, "words": 14.4, "coverage": 2.0, "rare": 14.3, "passages": -1.3},
+    "cued": {"constant": -3.9, "support": 5.1},
 }
+# A memory that holds every word of a request gets at least these odds.
+COMPLETE = 0.5
 # Naming a project is itself a sign that its memories are wanted, and the name dilutes the other words.
 NAMED = 1.5
 
@@ -41,8 +38,12 @@ FOLLOWER_CONFIDENCE = 0.6
 FOLLOWER_SCORE = 0.7
 
 
-def log_odds(weights: Mapping[str, float], signals: Mapping[str, Floats]) -> Floats:
-    return np.asarray(sum(weight * signals[name] for name, weight in weights.items()))
+def log_odds(ways: Mapping[str, Mapping[str, float]], signals: Mapping[str, Floats]) -> Floats:
+    direct, cued = (
+        sum(weight * signals[name] for name, weight in ways[way].items()) for way in ("direct", "cued")
+    )
+    direct = np.where(signals["complete"], np.maximum(direct, COMPLETE), direct)
+    return np.asarray(np.where(signals["cues"], np.maximum(direct, cued), direct))
 
 
 def confidence(odds: Floats) -> Floats:

@@ -7,7 +7,7 @@ import builtins
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -69,18 +69,6 @@ class Word(NamedTuple):
     is_filled_in: bool
 
 
-@cache
-def english_uses() -> Counter[str]:
-    """How often each stem occurs in the dictionary's meanings. What never does is a name."""
-    written: Counter[str] = Counter()
-    for meanings in chinese.dictionary().values():
-        written.update(re.findall("[a-z]+", meanings.lower()))
-    uses: Counter[str] = Counter()
-    for word, count in written.items():
-        uses[stem(word)] += count
-    return uses
-
-
 @lru_cache(maxsize=20_000)
 def _weight(written: str) -> float:
     word = written.lower()
@@ -90,7 +78,7 @@ def _weight(written: str) -> float:
         return CHARACTER
     if word.isdigit() or written in _BROAD:
         return ORDINARY
-    if uses := english_uses()[stem(word)]:
+    if uses := chinese.english_uses()[stem(word)]:
         return EVERYDAY if uses >= EVERYDAY_USES else ORDINARY
     return CODE if _CODE.fullmatch(written) else NAME
 

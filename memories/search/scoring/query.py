@@ -1,30 +1,18 @@
 """A message, made ready to compare: the whole of it, and each passage if it has several."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
-from memories.search.scoring import generic, passages
+from memories.search.scoring import passages
 from memories.search.scoring.terms import summed, terms
-from memories.search.scoring.vectors import Encodes, Encoding, Floats, joined, unit
+from memories.search.scoring.vectors import Encodes, Floats, unit
 from memories.text import chinese
 from memories.text.normalizing import normalized
 
 # The model reads about this many words of a message. Its other passages are matched by keywords alone.
 MOST_ENCODED = 200
-
-
-@dataclass
-class Meanings:
-    # For each part: whether the model read it, and its vector.
-    read: NDArray[np.bool_]
-    vectors: Floats
-    generic: Floats
-    # The token vectors of the parts that the model read one by one.
-    tokens: dict[int, Floats]
 
 
 class Query:
@@ -39,27 +27,19 @@ class Query:
         self._read = _worth_encoding(self.parts)
         self._reading = encoder and encoder.begin([chinese.simplified(self.parts[n]) for n in self._read])
         found = [terms(part) for part in self.parts[1:]]
-        found.insert(0, summed(found) if found else terms(text))
-        self.terms = [generic.discounted(each) for each in found]
-        self.generic_words = generic.likeness_in_words(found[0])
+        self.terms = [summed(found) if found else terms(text), *found]
 
-    def meanings(self) -> Meanings | None:
-        """Waits for the model."""
+    def meanings(self) -> Floats | None:
+        """Each part's centred vector, or zeros if the model left it unread. Waits for the model."""
         if not self.encoder or not self._reading:
             return None
-        encodings = dict(zip(self._read, self._reading(), strict=True))
-        vectors = np.zeros((len(self.parts), self.encoder.width), np.float32)
-        for part, encoding in encodings.items():
-            vectors[part] = encoding.vector
-        if 0 not in encodings:
+        read = np.array(self._reading())
+        vectors = np.zeros((len(self.parts), read.shape[1]), np.float32)
+        vectors[self._read] = self.encoder.baseline.centred(read)
+        if len(self.parts) > 1:
             # The mean of the passages ranks as well as encoding the whole again, in half the time.
-            vectors[0] = unit(vectors.sum(axis=0))
-        return Meanings(
-            np.asarray(vectors.any(axis=1)),
-            generic.without_the_generic(vectors, self.encoder),
-            generic.likeness_in_meaning(vectors, self.encoder),
-            {part: encoding.tokens for part, encoding in encodings.items()},
-        )
+            vectors[0] = self.encoder.baseline.centred(read.sum(axis=0))
+        return vectors
 
 
 def readable(message: str) -> str:
@@ -77,17 +57,12 @@ def _worth_encoding(parts: list[str]) -> list[int]:
     return [part for part, before in enumerate(accumulate([0, *sizes[:-1]]), 1) if before < room]
 
 
-def encode_memory(text: str, cues: list[str], encoder: Encodes) -> Encoding:
-    asked = encoder.encode([chinese.simplified(normalized(cue)) for cue in cues[:4]])
-    return joined([_encode_body(text[:3000], encoder), *asked])
+def encode_memory(text: str, cues: list[str], encoder: Encodes) -> Floats:
+    """The model reads the start of a long memory. Keywords cover all of it."""
+    return unit(np.sum([_encode(each[:3000], encoder) for each in (text, *cues[:4])], axis=0))
 
 
 # Saving a memory reads it to find similar ones, and the background thread wants the same a moment later.
-@lru_cache(maxsize=64)
-def _encode_body(text: str, encoder: Encodes) -> Encoding:
-    """The model reads the start of a long memory, in a few pieces. Keywords cover all of it."""
-    start = normalized(text)
-    pieces = [start]
-    if passages.size(start) > passages.LONGEST:
-        pieces = passages.pieces(start, passages.LONGEST * 2 // 3)[:3] or pieces
-    return joined(encoder.encode([chinese.simplified(piece) for piece in pieces]))
+@lru_cache(maxsize=256)
+def _encode(text: str, encoder: Encodes) -> Floats:
+    return encoder.encode([chinese.simplified(normalized(text))])[0]

@@ -1,5 +1,10 @@
 from typing import NamedTuple
 
+# About one unrelated text in 500 comes this near in meaning.
+RELATED_MEANING = 0.25
+# Less than a recall needs, since whoever searches expects something to be there.
+LIKELY = 0.4
+
 
 class Score(NamedTuple):
     """How well one text answers a message."""
@@ -14,4 +19,11 @@ class Score(NamedTuple):
     keywords: float = 0
     # None until the model has read both sides.
     meaning: float | None = None
-    wording: float | None = None
+
+    @property
+    def is_related(self) -> bool:
+        return self.keywords > 0 or (self.meaning or 0) >= RELATED_MEANING
+
+    @property
+    def is_likely(self) -> bool:
+        return self.confidence >= LIKELY

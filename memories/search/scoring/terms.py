@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memories.search.scoring import glossary
 from memories.text import chinese
 from memories.text.english import stem
 from memories.text.normalizing import UNSPACED, normalized
@@ -25,7 +24,8 @@ class Terms(NamedTuple):
 
     # English stems, and Chinese characters and pairs of them.
     written: dict[str, float]
-    # What crosses languages: English stems, those of Chinese words' meanings, and the glossary's ideas.
+    # What crosses languages: English stems, and those of Chinese words' meanings. Also two characters
+    # in a row that the dictionary makes no word of, as in a name.
     glossed: dict[str, float]
 
 
@@ -65,18 +65,19 @@ def terms(text: str) -> Terms:
         for term in _name_terms(name):
             written[term] = written.get(term, 0) + 1
     glossed = written.copy()
-    runs = _runs(text)
-    for idea in glossary.ideas(written, runs):
-        glossed[idea] = glossed.get(idea, 0) + 1
     stops = STOP_CHARACTERS
-    for run in runs:
+    for run in _runs(text):
         for character in run:
             if character not in stops:
                 written[character] = written.get(character, 0) + CHARACTER_WEIGHT
         for first, second in pairwise(run):
             if first not in stops and second not in stops:
                 written[first + second] = written.get(first + second, 0) + 1
-        for word in chinese.words(run):
+        words = list(chinese.words(run))
+        for first, second in pairwise(words):
+            if len(first + second) == 2 and first not in stops and second not in stops:
+                glossed[first + second] = glossed.get(first + second, 0) + 1
+        for word in words:
             for term, weight in _glossed(word):
                 glossed[term] = glossed.get(term, 0) + weight
     return Terms(written, glossed)

@@ -1,7 +1,6 @@
 """What an embedding model says about a text, and the compact form in which it is stored."""
 
 from collections.abc import Callable, Hashable, Sequence
-from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 import numkong
@@ -10,38 +9,46 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-# The most token vectors kept for one memory, which bounds its row at 12 KB with the default model.
-MOST_TOKENS = 256
 # From this many queries, one pass over the rows for all of them beats a pass for each.
 WORTH_PACKING = 4
+# Taking away all that ordinary texts share would also take some of what a text is about.
+CENTRE_SHARE = 0.8
 
 
-class Encoding(NamedTuple):
-    """Every vector here has length 1."""
+class Baseline(NamedTuple):
+    """What a model's vectors say whatever a text is about."""
 
-    vector: Floats
-    # What sets each token apart from the text as a whole.
-    tokens: Floats
+    centre: Floats
+    # The direction in which short texts lie from long ones.
+    brevity: Floats
+
+    @classmethod
+    def of(cls, sentences: Sequence[Floats], short: Sequence[Floats]) -> "Baseline":
+        centre = CENTRE_SHARE * np.mean([*sentences, *short], axis=0)
+        return cls(centre, unit(np.mean(short, axis=0) - np.mean(sentences, axis=0)))
+
+    def centred(self, vectors: Floats) -> Floats:
+        """Puts every model's cosines on one scale: near 0 for unrelated texts, and 1 for equal ones.
+
+        As they come, one model gives unrelated texts 0.1 and another 0.6, or more if both are short.
+        """
+        moved = unit(vectors) - self.centre
+        return unit(moved - (moved @ self.brevity)[..., None] * self.brevity)
 
 
 class Encodes(Hashable, Protocol):
+    """Gives each text a vector of length 1."""
+
     identity: str
-    width: int
+    baseline: Baseline
 
-    def encode(self, texts: Sequence[str]) -> list[Encoding]: ...
+    def encode(self, texts: Sequence[str]) -> list[Floats]: ...
 
-    def begin(self, texts: Sequence[str]) -> Callable[[], list[Encoding]]: ...
-
-
-class Packed(NamedTuple):
-    # A byte for each dimension.
-    vector: bytes
-    # For each token, a bit for each dimension: its sign.
-    tokens: bytes
+    def begin(self, texts: Sequence[str]) -> Callable[[], list[Floats]]: ...
 
 
 class Vectors(NamedTuple):
-    """The vector of each of many texts."""
+    """The centred vector of each of many texts."""
 
     rows: NDArray[np.int8]
     # What gives a row length 1, or 0 while its text has no vector.
@@ -80,37 +87,6 @@ def dots(queries: Floats, rows: NDArray[np.int8]) -> Floats:
     return np.asarray(np.multiply(products, scales, dtype=np.float32, order="C"))
 
 
-def joined(encodings: Sequence[Encoding]) -> Encoding:
-    return Encoding(
-        unit(np.mean([encoding.vector for encoding in encodings], axis=0)),
-        np.concatenate([encoding.tokens for encoding in encodings]),
-    )
-
-
-def packed(encoding: Encoding) -> Packed:
-    signs = np.packbits(encoding.tokens[:MOST_TOKENS] > 0, axis=1)
-    return Packed(quantized(encoding.vector)[0].tobytes(), signs.tobytes())
-
-
-def wording(queries: Sequence[Floats], stored: Sequence[bytes]) -> Floats:
-    """For each query and stored text: how near, on average, a query token is to its nearest token there.
-
-    One vector for a whole text blurs the single word that matters, and keywords miss its synonyms.
-    """
-    scores = np.zeros((len(queries), len(stored)), np.float32)
-    present = [position for position, signs in enumerate(stored) if signs]
-    if not present or not any(map(len, queries)):
-        return scores
-    width = queries[0].shape[1]
-    step = -(-width // 8)
-    bits = np.frombuffer(b"".join(stored), np.uint8).reshape(-1, step)
-    asked = np.concatenate(queries)
-    products = dots(asked, np.unpackbits(bits, axis=1, count=width).view(np.int8))
-    starts = np.cumsum([0, *(len(stored[position]) // step for position in present[:-1])])
-    # From bits to signs, scaled so that a token scores about 1 against its own signs.
-    nearest = 2 * np.maximum.reduceat(products, starts, axis=1) - asked.sum(axis=1, keepdims=True)
-    nearest /= 0.8 * width**0.5
-    for position, end in enumerate(accumulate(map(len, queries))):
-        if count := len(queries[position]):
-            scores[position, present] = nearest[end - count : end].sum(axis=0) / count
-    return scores
+def packed(vector: Floats) -> bytes:
+    """A byte for each dimension."""
+    return quantized(vector)[0].tobytes()
