@@ -46,5 +46,5 @@ def announcement() -> str:
         return ""
     return (
         f"Downloading the embedding model once, in the background: {files.DOWNLOAD_BYTES // MEGABYTE} MB "
-        "from Hugging Face. Recall uses keywords until then. MEMORYHUB_EMBEDDINGS=off turns this off."
+        "from Hugging Face. Recall works meanwhile. MEMORYHUB_EMBEDDINGS=off turns this off."
     )

@@ -29,9 +29,14 @@ def of(profile: Profile) -> Status:
 
         waiting = upkeep.count_unembedded(profile)
         detail = _("Recall uses keywords and meaning.")
-        if waiting:
+        if runtime.error:
+            detail = _(
+                "Recall uses the former embedding model, since the new one is not available. %(error)s"
+            )
+            detail %= {"error": runtime.error}
+        elif waiting:
             detail = _("Memories that only keywords can find so far: %(count)d.") % {"count": waiting}
-        return Status("ready", waiting, detail)
+        return Status("ready", waiting, detail, runtime.error)
     if runtime.error:
         detail = _("The embedding model is not available, so recall uses keywords. %(error)s")
         return Status("off", 0, detail % {"error": runtime.error}, runtime.error)

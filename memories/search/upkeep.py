@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from uuid import UUID
@@ -30,36 +31,62 @@ SETTLE_SECONDS = 0.5
 TURN_SECONDS = 0.5
 # Memories embedded for each write to the database.
 BATCH = 32
+# The same when the vectors are ready.
+WRITTEN_AT_ONCE = 500
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 15, 3600
 
 logger = logging.getLogger(__name__)
 
 
-def try_model() -> None:
+def try_model() -> bool:
+    """After an upgrade, the former model serves until the standard one has read all that it had."""
     cache = settings.MODEL_CACHE_DIR
     try:
         folder = settings.EMBEDDINGS and Path(settings.EMBEDDINGS).expanduser().resolve()
+        if not folder and not runtime.encoder:
+            _resume_former(cache)
         encoder = Encoder(files.model_in(folder, cache) if folder else files.default_model(cache))
-        query.Query("The first query pays for what later ones share.", encoder).meanings()
+        if runtime.encoder:
+            _replace_former_vectors(encoder)
     except Exception as error:
         runtime.error = str(error)
-        logger.warning("No embedding model, so recall uses keywords. %s", error)
-    else:
-        runtime.encoder, runtime.error = encoder, ""
+        meanwhile = "the former one" if runtime.encoder else "keywords"
+        logger.warning("The embedding model is not available, so recall uses %s. %s", meanwhile, error)
+        return False
+    runtime.encoder, runtime.error = encoder, ""
+    wake.set()
+    return True
+
+
+def _resume_former(cache: Path) -> None:
+    if Embedding.objects.filter(model=files.FORMER).exists() and (former := files.former_model(cache)):
+        runtime.encoder = Encoder(former)
         wake.set()
+
+
+def _replace_former_vectors(encoder: Encodes) -> None:
+    """Stores none until it has them all, so that a restart finds a whole set of the former ones."""
+    waiting = Memory.objects.filter(embedding__model=files.FORMER).only("title", "text", "cues")
+    ready: list[Embedding] = []
+    while batch := list(waiting.filter(pk__gt=ready[-1].memory_id if ready else 0).order_by("pk")[:BATCH]):
+        ready += [_embedding(memory, encoder) for memory in batch]
+    for start in range(0, len(ready), WRITTEN_AT_ONCE):
+        _store(ready[start : start + WRITTEN_AT_ONCE])
 
 
 def load_model() -> None:
     pause = FIRST_RETRY_SECONDS
-    try_model()
-    while not runtime.encoder:
+    while True:
+        done = try_model()
+        connection.close()
+        if done:
+            return
         time.sleep(pause)
         pause = min(pause * 2, LAST_RETRY_SECONDS)
-        try_model()
 
 
 def warm_up() -> None:
-    """Reads the dictionary and word lists."""
+    """Reads the dictionary."""
     query.Query("预热", None)
     chinese.english_uses()
 
@@ -112,7 +139,7 @@ class Rounds:
 def tend(held: ProfileIndex, encoder: Encodes | None, *, seconds: float) -> bool:
     """Loads and then embeds, newest first, for about this long. Returns whether that was all."""
     deadline = time.monotonic() + seconds
-    while True:
+    while encoder is runtime.encoder:
         with indexes.caught_up(held, encoder, patience=lambda _: max(seconds, TURN_SECONDS)):
             if held.backlog:
                 return False
@@ -125,7 +152,8 @@ def tend(held: ProfileIndex, encoder: Encodes | None, *, seconds: float) -> bool
         with held.lock:
             held.load_next(numbers)
         if time.monotonic() >= deadline:
-            return False
+            break
+    return False
 
 
 def _embed(pks: list[int], encoder: Encodes) -> None:
@@ -135,6 +163,10 @@ def _embed(pks: list[int], encoder: Encodes) -> None:
     new = [
         _embedding(memory, encoder) for memory in memories if (memory.pk, embedded_digest(memory)) not in done
     ]
+    _store(new)
+
+
+def _store(new: Sequence[Embedding]) -> None:
     # If one of them has just been erased, the next round does the rest.
     with suppress(IntegrityError):
         Embedding.objects.bulk_create(

@@ -1,21 +1,26 @@
 """Getting the embedding model, and doing without it."""
 
 import hashlib
+import math
 import os
 import shutil
 import sys
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
-from memories.search import embedding, upkeep
+from memories.models import Embedding
+from memories.search import embedding, indexes, similarity, upkeep
 from memories.search import status as search_status
 from memories.search.embedder import checksums, files, preparing
 from memories.search.embedder.encoder import Encoder
 from memories.search.embedding import runtime
+from memories.search.scoring.score import RELATED_MEANING
 from tests.support.hub import wait_for
 from tests.upgrade.releases import tables
 
@@ -50,6 +55,7 @@ class Mirror(BaseHTTPRequestHandler):
     def do_GET(self):
         asked = self.headers["Range"]
         self.server.ranges.append(asked)
+        self.server.asked_for = self.path
         start = int(asked[6:-1]) if asked and self.server.resumes else 0
         self.send_response(self.server.status or (206 if start else 200))
         self.send_header("Content-Length", str(len(self.server.body) - start))
@@ -93,15 +99,65 @@ def test_a_failed_download_is_reported_and_recall_goes_on(agent, me, mirror, tmp
     monkeypatch.setenv("HF_ENDPOINT", mirror.url)
     monkeypatch.setattr(runtime, "error", "")
     monkeypatch.setattr(runtime, "started", True)
-    assert "475 MB" in embedding.announcement()
-    assert "0 of 475 MB" in search_status.of(me.profile).detail
+    assert "219 MB" in embedding.announcement()
+    assert "0 of 219 MB" in search_status.of(me.profile).detail
     upkeep.try_model()
     status = search_status.of(me.profile)
     assert status.semantic == "off"
     assert f"{mirror.url} failed: it answered 404" in status.detail
     assert "HF_ENDPOINT" in status.detail
+    assert f"/resolve/{files.REVISION}/" in mirror.asked_for
     agent.save("Deploy with make ship")
     assert agent.recalled("how do we deploy?")
+
+
+def test_after_an_upgrade_the_former_model_serves_until_the_new_one_has_read_everything(
+    agent, me, encoder, mirror, tmp_path, settings, monkeypatch
+):
+    former = Encoder(files.model_in(downloaded(*SMALL_MODEL), tmp_path))
+    monkeypatch.setattr(files, "FORMER", former.identity)
+    monkeypatch.setattr(upkeep, "BATCH", 1)
+    monkeypatch.setattr(runtime, "error", "")
+    monkeypatch.setattr(runtime, "encoder", former)
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    standard = settings.MODEL_CACHE_DIR / files.STANDARD
+    settings.EMBEDDINGS, settings.MODEL_CACHE_DIR, mirror.status = "", tmp_path, 404
+    for text in ("Deploy with make ship", "My daughter is allergic to peanuts", "Indent with tabs"):
+        agent.save(text)
+    upkeep.tend(indexes.index_of(me.profile), former, seconds=math.inf)
+
+    def finds_by_meaning():
+        return agent.search("Which foods make my child sick?")[:1] == ["My daughter is allergic to peanuts"]
+
+    runtime.encoder = None
+    assert not finds_by_meaning()
+    assert not upkeep.try_model()
+    assert finds_by_meaning()
+    assert "former embedding model" in search_status.of(me.profile).detail
+
+    shutil.copytree(standard, tmp_path / files.STANDARD)
+    meanwhile, read = [], upkeep._embedding
+    monkeypatch.setattr(
+        upkeep, "_embedding", lambda *given: meanwhile.append(finds_by_meaning()) or read(*given)
+    )
+    assert upkeep.try_model()
+    assert meanwhile == [True] * 3
+    assert set(Embedding.objects.values_list("model", flat=True)) == {encoder.identity}
+    assert finds_by_meaning()
+    assert search_status.of(me.profile) == ("ready", 0, "Recall uses keywords and meaning.", "", 0, 0)
+    assert files.former_model(tmp_path)
+
+
+def test_a_model_that_the_first_release_converted_is_known_without_a_record(tmp_path, monkeypatch):
+    folder = tmp_path / files.FORMER
+    assert files.former_model(tmp_path) is None
+    folder.mkdir()
+    for name in checksums.UNRECORDED:
+        (folder / name).write_bytes(BODY)
+    monkeypatch.setattr(checksums, "UNRECORDED", dict.fromkeys(checksums.UNRECORDED, zlib.crc32(BODY)))
+    assert files.former_model(tmp_path).identity == files.FORMER
+    zero_the_tail(folder / "model.weights")
+    assert files.former_model(tmp_path) is None
 
 
 def test_turning_the_model_off_announces_no_download(me, settings, tmp_path):
@@ -117,9 +173,10 @@ def test_a_folder_without_a_model_says_what_it_lacks(tmp_path):
 
 
 def test_the_default_model_puts_translations_together(encoder):
-    english, chinese, other = encoder.encode(["how do we deploy", "怎么部署", "I like cats"])
-    assert english @ chinese > 0.8
-    assert english @ other < 0.2
+    texts = ["Logs are kept for 30 days", "日志保留 30 天", "I like cats"]
+    english, chinese, other = encoder.baseline.centred(np.array(encoder.encode(texts)))
+    assert english @ chinese > similarity.ALIKE_IN_MEANING
+    assert english @ other < RELATED_MEANING
 
 
 def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(tmp_path):
@@ -135,13 +192,10 @@ def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(t
 def test_texts_read_side_by_side_mean_what_they_mean_alone(encoder):
     texts = ["How do we deploy? " * 20, "数据库", "", "Logs are kept for a week", "数据库"]
     together = encoder.begin(texts)()
-    assert [each.tolist() for each in together] == [
-        encoder.encode([t])[0].tolist() for t in texts
-    ]
+    assert [each.tolist() for each in together] == [encoder.encode([t])[0].tolist() for t in texts]
     assert encoder.begin([])() == []
 
 
-@pytest.mark.parametrize("recorded", [True, False])
 @pytest.mark.parametrize(
     ("name", "damage"),
     [
@@ -152,13 +206,10 @@ def test_texts_read_side_by_side_mean_what_they_mean_alone(encoder):
     ],
 )
 def test_a_damaged_standard_model_is_downloaded_again(
-    encoder, mirror, tmp_path, settings, monkeypatch, name, damage, recorded
+    encoder, mirror, tmp_path, settings, monkeypatch, name, damage
 ):
     whole, broken = (tmp_path / cache / encoder.identity for cache in ("whole", "broken"))
     shutil.copytree(settings.MODEL_CACHE_DIR / encoder.identity, whole)
-    (whole / checksums.RECORD).unlink(missing_ok=True)
-    if recorded:
-        checksums.record(whole)
     assert not files.must_download(whole.parent)
     shutil.move(whole.parent, broken.parent)
     damage(broken / name)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 RECORD = "checksums.json"
-# The first release kept no record. Its conversion of the standard model need not be downloaded again.
+# The first release kept no record. These are of the one model that it downloaded.
 UNRECORDED = {"model.onnx": 0x53BC5298, "model.weights": 0x3D5458BB, "sentencepiece.bpe.model": 0xDE7A1F7E}
 
 Stamp = tuple[tuple[int, int, int] | None, ...]

@@ -1,9 +1,10 @@
-"""Builds an 8-bit ONNX graph from a BERT checkpoint, which spares users a PyTorch install."""
+"""Builds an 8-bit ONNX graph from a BERT or XLM-R checkpoint, which spares users a PyTorch install."""
 
 import json
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes  # noqa: F401 (teaches numpy bfloat16, in which weights may come)
 import numpy as np
 import onnx
 from numpy.typing import NDArray
@@ -51,13 +52,17 @@ class Graph:
     def words(self) -> str:
         table = self.weights.get_slice("embeddings.word_embeddings.weight")
         size = table.get_shape()[0]
-        blocks = [quantized(table[start : min(start + 8192, size)]) for start in range(0, size, 8192)]
+        starts = range(0, size, 8192)
+        blocks = [quantized(table[start : min(start + 8192, size)].astype(np.float32)) for start in starts]
         rows, scales = (np.concatenate(part) for part in zip(*blocks, strict=True))
         chosen = self.node("Cast", self.node("Gather", rows, "input_ids"), to=TensorProto.FLOAT)
         return self.node("Mul", chosen, self.node("Gather", scales, "input_ids"))
 
     def positions(self) -> str:
         table = self.weight("embeddings.position_embeddings.weight")
+        if self.config["model_type"] == "xlm-roberta":
+            # It counts positions from the number after its padding token's.
+            table = table[self.config["pad_token_id"] + 1 :]
         table = table + self.weight("embeddings.token_type_embeddings.weight")[0]
         return self.node("Slice", table, np.zeros(1, np.int64), self.node("Shape", "input_ids", start=1))
 
@@ -88,8 +93,8 @@ class Graph:
 def convert(source: Path, target: Path) -> None:
     """Writes model.onnx and its weights into `target`. The graph takes texts of equal length, unpadded."""
     config = json.loads((source / "config.json").read_bytes())
-    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
-        raise ValueError(f"{source} does not hold a BERT model. Put a model.onnx exported from it there.")
+    if config.get("model_type") not in ("bert", "xlm-roberta") or config.get("hidden_act") != "gelu":
+        raise ValueError(f"{source} holds no BERT or XLM-R model. Put a model.onnx exported from it there.")
     with safe_open(source / "model.safetensors", "numpy") as weights:
         model = Graph(weights, config).model()
     # onnxruntime maps a separate weights file instead of reading it, so unused words take no memory.

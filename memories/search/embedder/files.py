@@ -22,12 +22,13 @@ class RemoteFile(NamedTuple):
     sha256: str
 
 
-REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REPOSITORY = "ibm-granite/granite-embedding-107m-multilingual"
+REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
 WEIGHTS = RemoteFile(
-    "model.safetensors", 470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
+    "model.safetensors", 214_000_232, "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283"
 )
 DOWNLOADS = (
-    RemoteFile("config.json", 645, "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e"),
+    RemoteFile("config.json", 697, "aa3b6a5d1d6efeacdb844fb8ba773556463af2195003ad5e70a6f014d11be9cf"),
     RemoteFile(
         "sentencepiece.bpe.model",
         5_069_051,
@@ -36,6 +37,8 @@ DOWNLOADS = (
     WEIGHTS,
 )
 DOWNLOAD_BYTES = sum(file.size for file in DOWNLOADS)
+# The identity of paraphrase-multilingual-MiniLM-L12-v2, which the first release downloaded.
+FORMER = "eaa086f0ffee582a"
 # The first takes 250 MB less memory than the second.
 TOKENIZERS = ("sentencepiece.bpe.model", "tokenizer.json")
 GRAPHS = ("model.onnx", "onnx/model.onnx")
@@ -62,8 +65,11 @@ def _identity(digest: str) -> str:
     return digest[:16]
 
 
+STANDARD = _identity(WEIGHTS.sha256)
+
+
 def download_folder(cache: Path) -> Path:
-    return cache / "download"
+    return cache / f"{STANDARD}.download"
 
 
 def downloaded_bytes(cache: Path) -> int:
@@ -74,12 +80,12 @@ def downloaded_bytes(cache: Path) -> int:
 
 
 def must_download(cache: Path) -> bool:
-    return not checksums.is_whole(cache / _identity(WEIGHTS.sha256))
+    return not checksums.is_whole(cache / STANDARD)
 
 
 def damaged(cache: Path) -> list[str]:
     """The identities of the prepared models whose files have changed or gone."""
-    folders = cache.glob("[0-9a-f]" * len(_identity(WEIGHTS.sha256)))
+    folders = cache.glob("[0-9a-f]" * len(STANDARD))
     return [folder.name for folder in folders if not checksums.is_whole(folder)]
 
 
@@ -100,7 +106,7 @@ def _prepare(target: Path, source: Path | None = None) -> None:
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])},
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     if child.returncode:
@@ -108,9 +114,17 @@ def _prepare(target: Path, source: Path | None = None) -> None:
 
 
 def default_model(cache: Path) -> Model:
-    folder = cache / _identity(WEIGHTS.sha256)
+    folder = cache / STANDARD
     _prepare(folder)
-    return Model(folder.name, _find(folder, GRAPHS), _find(folder, TOKENIZERS))
+    return Model(STANDARD, _find(folder, GRAPHS), _find(folder, TOKENIZERS), first_token_only=True)
+
+
+def former_model(cache: Path) -> Model | None:
+    """It is never downloaded, and never deleted: another hub, or a user's own setting, may depend on it."""
+    folder = cache / FORMER
+    if not checksums.is_whole(folder):
+        return None
+    return Model(FORMER, _find(folder, GRAPHS), _find(folder, TOKENIZERS))
 
 
 def model_in(folder: Path, cache: Path) -> Model:
@@ -126,4 +140,4 @@ def model_in(folder: Path, cache: Path) -> Model:
         graph = _find(cache / identity, GRAPHS)
     pooling = folder / "1_Pooling" / "config.json"
     first_token_only = pooling.is_file() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
-    return Model(identity, graph, tokenizer, bool(first_token_only))
+    return Model(identity, graph, tokenizer, bool(first_token_only) or identity == STANDARD)

@@ -41,7 +41,8 @@ def download_default(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for file in files.DOWNLOADS:
         try:
-            download(hf_hub_url(files.REPOSITORY, file.name), folder / file.name, file)
+            url = hf_hub_url(files.REPOSITORY, file.name, revision=files.REVISION)
+            download(url, folder / file.name, file)
         except Exception as error:
             raise files.EmbedderError(
                 f"Downloading from {constants.ENDPOINT} failed: {error}. "
