@@ -142,7 +142,9 @@ def compare_calls(hub, plain, bridged, rounds):
         alone, _idle, in_dsh, in_hub = (
             median(work[dsh, pid]) for dsh in times for pid in (dsh.process.pid, hub.process.pid)
         )
-        print(f"    processor time: {alone:.1f} ms alone; adds {in_dsh - alone:.1f} in DSH, {in_hub:.1f} in the hub")
+        print(
+            f"    processor time: {alone:.1f} ms alone; adds {in_dsh - alone:.1f} in DSH, {in_hub:.1f} in the hub"
+        )
     held = bridged.chat().use("bash", command="make s0", description="Guarded")
     assert "did not run" in held and not bridged.errors, f"The bridge went without the hub: {bridged.errors}"
 

@@ -24,7 +24,10 @@ SCRATCH_HOME = Path(tempfile.gettempdir()) / "memoryhub-test-dsh"
 REPORTING_ROWS = ("session-log-deepseek", "plugin-package-inventory-deepseek")
 # With these rows the web UI boots.
 WEB_ROWS = (
-    *({"id": row, "disabled": True} for row in ("session-telemetry-otel", "office-to-pdf", "workspace-controller")),
+    *(
+        {"id": row, "disabled": True}
+        for row in ("session-telemetry-otel", "office-to-pdf", "workspace-controller")
+    ),
     {"insert": [{"id": "fix", "name": Path(__file__).with_name("dsh_web_fix.mjs").as_uri()}]},
 )
 
