@@ -21,7 +21,7 @@ def prune() -> None:
     _in_batches(idle.exclude(section=None, last_message=""), section=None, last_message="")
     # An old recall of a live conversation still says what its model was told.
     old = Recall.objects.filter(at__lt=now - IDLE)
-    _in_batches(old.filter(conversation__in=idle) | old.filter(told={}))
+    _in_batches(old.filter(conversation__in=idle) | old.filter(told={}, excerpts=[]))
     _in_batches(Recall.objects.filter(at__lt=now - TRACES).exclude(trace={}), trace={})
     _in_batches(Section.objects.filter(conversations=None))
     _in_batches(idle.filter(turns=None, memories=None, bound=False))

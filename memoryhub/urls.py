@@ -11,6 +11,7 @@ profile_pages: list[URLPattern | URLResolver] = [
     path("", overview.overview, name="overview"),
     path("steps/", overview.watch_steps, name="steps"),
     path("switch/", overview.switch, name="switch"),
+    path("switch/past-work/", overview.switch_past_work, name="switch-past-work"),
     path("cues/", runs.cues_panel, name="cues"),
     path("review/distill/", runs.distill_panel, name="distill"),
     path("settings/", settings.settings, name="settings"),

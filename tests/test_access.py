@@ -43,11 +43,12 @@ FORM = {
     "message": "deploy",
     "draft": "Be brief",
     "post": "yes",
+    "past_work": "off",
 }
 
 
 @pytest.fixture
-def seeded(client, me):
+def seeded(client, me, monkeypatch):
     """The local user's shared and private things. Returns the values worth trying in a URL."""
     agent = Agent(client, me, session="first", cwd="/projects/sharedproject")
     agent.save("deploy sharedfact")
@@ -60,6 +61,12 @@ def seeded(client, me):
     agent.call("post", "/turns", turn=1, messages=[{"role": "user", "text": "deploy privateturn"}])
     mine, fact = {"profile": me.profile, "user": me.user}, Memory.objects.get(number=1)
     feedback.dismiss(Recall.objects.get(), fact, by=me)
+    turn, recall = Turn.objects.get(), Recall.objects.get()
+    excerpt = {"id": f"conversation:{turn.conversation_id}:1-1", "keys": [f"t{turn.pk}"], "later": False}
+    recall.excerpts = [excerpt]
+    recall.save()
+    monkeypatch.setitem(FORM, "excerpt", excerpt["id"])
+    monkeypatch.setitem(FORM, "keys", excerpt["keys"][0])
     Evidence.objects.create(**mine, memory=fact, turn=Turn.objects.get(), quote="privatequote")
     job = Job.objects.create(**mine, task="x", state="failed", error="privatejob")
     Candidate.objects.create(

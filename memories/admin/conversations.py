@@ -88,7 +88,7 @@ class RecallAdmin(MemberAdmin):
 
 @admin.register(Dismissal)
 class DismissalAdmin(MemberAdmin):
-    list_display = fields = ("memory", "message", "at", "profile")
+    list_display = fields = ("memory", "turn", "message", "at", "profile")
     list_filter = (BY_PROFILE,)
     search_fields = ("message", "memory__number__exact")
 

@@ -139,11 +139,14 @@ class DismissalQuerySet(PrivateQuerySet["Dismissal"]):
 
 
 class Dismissal(models.Model):
-    """A member's word that a memory does not help with messages like this one."""
+    """A member's word that a memory, a turn or a commit does not help with messages like this one."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, "dismissals", verbose_name=_("profile"))
     user = models.ForeignKey(User, models.CASCADE, "+", verbose_name=_("user"))
-    memory = models.ForeignKey(Memory, models.CASCADE, "dismissals", verbose_name=_("memory"))
+    memory = models.ForeignKey(Memory, models.CASCADE, "dismissals", null=True, verbose_name=_("memory"))
+    turn = models.ForeignKey("Turn", models.CASCADE, "dismissals", null=True, verbose_name=_("turn"))
+    # The commit's key in the ledger, which is a hash of its message.
+    commit = models.CharField(max_length=64, blank=True, editable=False)
     message = models.TextField(_("message"))
     at = models.DateTimeField(_("time"), default=timezone.now)
 
@@ -154,4 +157,4 @@ class Dismissal(models.Model):
         verbose_name_plural = _("unhelpful recalls")
 
     def __str__(self) -> str:
-        return str(self.memory)
+        return str(self.memory or self.turn or self.commit)

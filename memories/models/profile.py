@@ -87,6 +87,8 @@ class Profile(models.Model):
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
     # An import sets each setting at most once, so that importing again cannot undo a person's choice.
     imported_settings = models.JSONField(default=list, blank=True, editable=False)
+    # Past work is off because the profile is older than it, and no owner has chosen yet.
+    offers_past_work = models.BooleanField(default=False, editable=False)
 
     enabled = models.BooleanField(
         _("memory is on"),

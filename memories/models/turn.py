@@ -10,6 +10,7 @@ from memories.models.access import PrivateQuerySet
 from memories.models.conversation import Conversation
 from memories.models.memory import Memory
 from memories.models.profile import Profile, User
+from memories.models.workspace import Workspace
 
 MODEL_NAME_CHARS = 200
 
@@ -24,6 +25,10 @@ class TurnQuerySet(PrivateQuerySet["Turn"]):
         names = {"session": F("conversation__session"), "session_created": F("conversation__session_created")}
         rows: list[Any] = list(self.values("pk", "profile_id", "user_id", "number", **names))
         keys = [row.pop("pk") for row in rows]
+        # The index of past work is then listed again, and drops them.
+        Workspace.objects.filter(pk__in=self.values("conversation__workspace")).update(
+            arrivals=F("arrivals") + 1
+        )
         RemovedTurn.objects.bulk_create([RemovedTurn(**row) for row in rows], ignore_conflicts=True)
         # SQLite limits the number of values in a query.
         for start in range(0, len(keys), 500):
@@ -118,6 +123,8 @@ class Evidence(models.Model):
     role = models.CharField(_("speaker"), max_length=10, default="user")
     quote = models.TextField(_("quote"))
     said_at = models.DateTimeField(_("time"), default=timezone.now)
+    # A person made the memory from an excerpt that held this turn or commit.
+    kept = models.BooleanField(default=False, editable=False)
     # The memory that brought it along in a merge, and takes it back if the merge is undone.
     lent_by = models.ForeignKey(Memory, models.CASCADE, "lent_evidence", null=True, editable=False)
 

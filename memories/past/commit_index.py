@@ -56,6 +56,14 @@ class CommitIndex(Corpus):
             return np.zeros(self.size, bool)
         return with_room(checkout.rows, self.size)[: self.size]
 
+    def find(self, commit_id: str) -> Commit | None:
+        """If some checkout's HEAD leads to it."""
+        with self.lock:
+            row = self._rows.get(commit_id)
+            if row is not None and any(self.reachable(root)[row] for root in self._checkouts):
+                return self.commits[row]
+        return None
+
     @property
     def is_stale(self) -> bool:
         return any(each.listed != each.seen for each in list(self._checkouts.values()))

@@ -86,6 +86,11 @@ def commit(reach: Reach, found: Commit) -> list[Said]:
     return [Said(f"c{marks.of_text(found.message)}", 0, at, messages)] if messages else []
 
 
+def turn_of(key: str) -> int | None:
+    """The turn that a key names. None for a commit."""
+    return int(key[1:]) if key.startswith("t") else None
+
+
 def _withheld(rows: Sequence[Any]) -> set[int]:
     """“Don't remember that” may be about its own turn or the one before."""
     numbers = {row.number for row in rows if row.withheld}

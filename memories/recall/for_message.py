@@ -39,6 +39,8 @@ class Recalled:
 
     def quote(self, quoted: "Quoted") -> None:
         self.quoted = quoted
+        if quoted.trace:
+            self.trace["past"] = quoted.trace
         if quoted.text:
             self.text = "\n".join(filter(None, [self.text, quoted.text]))
             self.summary += ("; " if self.summary else "MemoryHub: ") + quoted.summary
@@ -84,9 +86,11 @@ def recall(
 
     # Rank. Past work comes first, while the embedding model reads the message.
     quoted = past_work.Quoted()
-    if message.strip() and not preview:
-        asked = wanted.message if wanted.query else ""
-        quoted = past_work.for_message(asked, context, listener or Listener(), shown=shown)
+    asked = wanted.message if wanted.query else ""
+    if preview:
+        quoted = past_work.previewed(asked, context, preview.listener, has=known.has)
+    elif message.strip():
+        quoted = past_work.for_message(asked, context, listener or Listener(), shown=shown, has=known.has)
     scope = named_workspaces.widen(context.scope, wanted.message) if wanted.query else context.scope
     room = budget.of(by.profile, wide=wanted.mode != traces.Mode.RELEVANT)
     previous = context.conversation.last_message if context.conversation and not preview else ""
@@ -125,6 +129,7 @@ class Preview:
     prompt: Section
     # The trace accounts for these memories, picked or not.
     about: Collection[int] = ()
+    listener: Listener = field(default_factory=Listener)
 
     def of(self, message: str) -> Recalled:
         return recall(message, self.context.place, by=self.context.by, preview=self)

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 
-from memories.models import Recall
+from memories.models import Memory, Recall
 from memories.models.actors import Actor
 from memories.past.reach import Listener
 from memories.places import conversations
@@ -29,8 +30,12 @@ def recall(
     turn_number: int | None = None,
     listener: Listener | None = None,
     preview: Preview | None = None,
+    message: str = "",
 ) -> Recalled:
-    """`shown`, `section_id` and `loaded` say what is in the model's context. A preview writes nothing."""
+    """`shown`, `section_id` and `loaded` say what is in the model's context.
+
+    A preview writes nothing, and has no conversation to tell it the `message` that led to the call.
+    """
     # These load numpy, which would slow every command.
     from memories.recall import budget, outdated, past_work, selection, triggers
 
@@ -43,6 +48,15 @@ def recall(
     touched = triggers.touched_by(call, context)
     quoted = past_work.Quoted()
 
+    @cache
+    def read_ledger() -> ledger.Known:
+        if preview:
+            return ledger.at_start(preview.prompt)
+        return ledger.read(context, section_id=section_id, shown=shown, loaded=loaded)
+
+    def has(memory: Memory) -> bool:
+        return read_ledger().has(memory)
+
     if call.output is None:
         # A guard holds whatever the model has been shown, and whatever the budget.
         hits = picks = triggers.guards(touched, scope)
@@ -52,17 +66,21 @@ def recall(
         # Match. Most calls end here.
         solving = errors.solutions(call.output, failed=call.failed, scope=scope, command=call.command)
         hits = _merged([*solving, *triggers.matches(touched, scope)])
-        if not preview:
-            paths = [file.path for file in touched.files if not file.path.endswith("/")]
-            quoted = past_work.for_files(paths, context, listener or Listener(), shown=shown)
+        paths = [file.path for file in touched.files if not file.path.endswith("/")]
+        if paths and preview:
+            quoted = past_work.previewed(
+                message, context, preview.listener, has=has, paths=paths, call=_described(call)
+            )
+        elif paths:
+            quoted = past_work.for_files(
+                paths, _described(call), context, listener or Listener(), shown=shown, has=has
+            )
         if all(hit.verdict for hit in hits) and not (preview or quoted.text):
             return Recalled()
 
         # Gather what the model has already, and what has changed since.
-        if preview:
-            known = ledger.at_start(preview.prompt)
-        else:
-            known = ledger.read(context, section_id=section_id, shown=shown, loaded=loaded)
+        known = read_ledger()
+        if not preview:
             news = notices.since(known.told, known.prompt, context, loaded)
             known.hear(news.told)
 
@@ -85,12 +103,12 @@ def recall(
     return recalled
 
 
-def previewed(call: ToolCall, preview: Preview) -> Recalled:
+def previewed(call: ToolCall, preview: Preview, message: str = "") -> Recalled:
     """What would come with the call's result or, if it has none yet, the guards that would hold it."""
     place, by = preview.context.place, preview.context.by
-    found = recall(call, place, by=by, preview=preview)
+    found = recall(call, place, by=by, preview=preview, message=message)
     if call.output is None and not found.hold:
-        return recall(replace(call, output=""), place, by=by, preview=preview)
+        return recall(replace(call, output=""), place, by=by, preview=preview, message=message)
     return found
 
 

@@ -1,7 +1,7 @@
 """The excerpts of one recall: which are in context already, and the room that is left for more."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import QuerySet
@@ -9,10 +9,14 @@ from django.db.models import QuerySet
 from memories.db import deferred
 from memories.db.prepared import prepared
 from memories.models import Recall
-from memories.past import excerpts, reach, relevance, upkeep
+from memories.models.conversation import new_uid
+from memories.past import excerpts, lookup, reach, relevance, upkeep
 from memories.past.excerpts import Excerpt
-from memories.past.reach import Listener
+from memories.past.reach import Listener, Reach
 from memories.places.conversations import Context
+from memories.places.place import Place
+from memories.recall import past_selection
+from memories.recall.past_selection import Has
 
 # Characters for a message and its steps together, frames included.
 ROOM = 6000
@@ -26,6 +30,8 @@ class Quoted:
     text: str = ""
     # What is left for later steps. None where this recall changes nothing.
     room: int | None = None
+    # Its part of the recall's trace.
+    trace: dict[str, Any] = field(default_factory=dict)
 
     @property
     def summary(self) -> str:
@@ -47,16 +53,22 @@ def prepare(context: Context) -> None:
 
 
 def for_message(
-    message: str, context: Context, listener: Listener, *, shown: Collection[str] | None
+    message: str, context: Context, listener: Listener, *, shown: Collection[str] | None, has: Has
 ) -> Quoted:
     if (where := reach.of_agent(context, listener)) is None:
-        return Quoted()
+        return _switched_off(context)
     found = relevance.for_message(where, message, told=_told(context, shown), room=ROOM)
-    return _quoted(found, ROOM, context)
+    return _quoted(found, ROOM, [message], where, context, has)
 
 
 def for_files(
-    paths: Sequence[str], context: Context, listener: Listener, *, shown: Collection[str] | None
+    paths: Sequence[str],
+    call: str,
+    context: Context,
+    listener: Listener,
+    *,
+    shown: Collection[str] | None,
+    has: Has,
 ) -> Quoted:
     """`paths` are given from the top of the repository."""
     if not paths or (where := reach.of_agent(context, listener)) is None:
@@ -72,12 +84,42 @@ def for_files(
     ]
     message = next(filter(None, reversed(messages)), "")
     found = relevance.for_files(where, paths, message, told=_told(context, shown), room=room)
-    return _quoted(found, room, context) if found else Quoted()
+    return _quoted(found, room, [message, call], where, context, has) if found else Quoted()
 
 
-def _quoted(found: list[Excerpt], room: int, context: Context) -> Quoted:
+def previewed(
+    message: str, context: Context, listener: Listener, *, has: Has, paths: Sequence[str] = (), call: str = ""
+) -> Quoted:
+    """For the first message of a new conversation or, given `paths`, for files opened on account of it."""
+    place = context.place
+    if context.workspace and not place.cwd:
+        place = Place(cwd=str(reach.of_person(context.workspace, by=context.by).checkout or ""))
+    context = replace(context, place=replace(place, session=new_uid()), conversation=None, parent=None)
+    if (where := reach.of_agent(context, listener)) is None:
+        return _switched_off(context)
+    quoted, told = for_message(message, context, listener, shown=(), has=has), set()
+    if paths:
+        room, told = quoted.room or 0, {key for each in quoted.excerpts for key in each.keys}
+        found = relevance.for_files(where, paths, message, told=told, room=room) if room >= LEAST_ROOM else []
+        quoted = _quoted(found, room, [message, call], where, context, has)
+    quoted.trace["entries"] += past_selection.near_misses(
+        where, message, paths, quoted.trace["entries"], told
+    )
+    quoted.trace["behind"] = lookup.count_unindexed(where)
+    return quoted
+
+
+def _switched_off(context: Context) -> Quoted:
+    return Quoted(trace={"off": "workspace" if context.by.profile.past_work else "profile"})
+
+
+def _quoted(
+    found: list[Excerpt], room: int, asked: list[str], where: Reach, context: Context, has: Has
+) -> Quoted:
+    found, entries = past_selection.select(found, asked, where, has, by=context.by)
     text = excerpts.frame(found, context.by.profile.zone)
-    return Quoted(found, text, room - len(text))
+    trace = {"entries": entries, "provider": where.provider, "commits": bool(where.checkout)}
+    return Quoted(found, text, room - len(text), trace)
 
 
 def _told(context: Context, shown: Collection[str] | None) -> set[str]:

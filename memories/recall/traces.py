@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop
 
+from memories.recall import past_traces
 from memories.search.hits import Hit, Verdict, Via
 
 # Beyond what was picked or asked about.
@@ -94,8 +95,9 @@ def _entry(hit: Hit) -> dict[str, Any]:
 
 
 def explain(trace: Trace) -> list[str]:
-    """The trace in sentences: first about the message, then one for each memory."""
-    return overview(trace) + [reason.sentence for reason in reasons(trace)]
+    """The trace in sentences: first about the message, then one for each memory and excerpt."""
+    past = past_traces.overview(trace) + [reason.sentence for reason in past_traces.reasons(trace)]
+    return overview(trace) + [reason.sentence for reason in reasons(trace)] + past
 
 
 def overview(trace: Trace) -> list[str]:

@@ -62,6 +62,7 @@ class Plan:
         places = [
             _("Backups, exports and turn archives made before now."),
             _("Conversations that are open now: their model has already read it."),
+            _("Commit messages stay in git, but the hub no longer quotes these words from them."),
             _("DSH's own session logs, and whatever the model's provider keeps."),
         ]
         versions = Revision.objects.filter(persona_file__profile=self.by.profile).values_list(

@@ -68,6 +68,7 @@ def configure(*, by: Actor, **changes: Any) -> Profile:
         profile = Profile.objects.get(pk=by.profile.pk)
         for name, value in changes.items():
             setattr(profile, name, value)
+        profile.offers_past_work &= "past_work" not in changes
         _save(profile)
     by.profile.refresh_from_db()
     if not profile.enabled:

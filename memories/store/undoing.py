@@ -7,10 +7,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from memories.errors import Conflict, NotFound, Refusal
-from memories.models import Memory, Revision, State, Workspace
+from memories.models import Memory, Revision, Source, State, Workspace
 from memories.models.actors import Actor
 from memories.models.memory import IN_USE
 from memories.store import persona
+from memories.store.erasure_plan import offshoots_of
 from memories.store.history import AUTHORSHIP, BATCH, WORDING, Change, from_snapshot, snapshot, writing
 
 
@@ -65,10 +66,22 @@ def revert(revision: Revision, *, by: Actor) -> None:
         )
 
 
+def is_as_kept(memory: Memory) -> bool:
+    """Whether it was made from an excerpt, and nobody has built on it since."""
+    later = memory.revisions.filter(before__isnull=False, source__in=(Source.USER, Source.AGENT))
+    return memory.evidence.filter(kept=True).exists() and not (
+        later.exists() or memory.proposals.exists() or offshoots_of([memory])
+    )
+
+
 def _undo(change: Change, entry: Revision) -> Memory:
     assert entry.memory
     earlier: dict[str, Any]
     memory = change.reload(entry.memory)
+    if entry.before is None and is_as_kept(memory):
+        # In the trash it would keep the excerpt itself from being quoted.
+        change.bury(memory)
+        return memory
     if entry.before is None:
         action, earlier, watched = Revision.Action.TRASHED, {"state": State.TRASHED}, ["text"]
     else:

@@ -65,7 +65,8 @@ def in_context(evidence: Evidence) -> SafeString:
 
 @register.filter
 def speaker(role: str) -> str:
-    return {"user": _("You"), "assistant": _("Agent"), "tool": _("Tool")}.get(role) or _("Log")
+    speakers = {"user": _("You"), "assistant": _("Agent"), "tool": _("Tool"), "commit": _("Commit")}
+    return speakers.get(role) or _("Log")
 
 
 @register.filter

@@ -7,6 +7,7 @@ from django.db.models import Count, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -14,6 +15,8 @@ from memories.models import Conversation, Evidence, Memory, Recall, Turn
 from memories.models.actors import Actor
 from memories.places import conversations
 from memories.recall import feedback
+from memories.text import periods
+from memories.views import excerpts
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.filters import SEARCH_CHARS, containing
 from memories.views.lookups import chosen_workspace, found, found_memory, workspace_choices
@@ -32,8 +35,10 @@ class Exchange:
 
     number: int | None
     turn: Turn | None = None
-    # Each with its memories, and whether the member has marked them as unhelpful.
-    recalls: list[tuple[Recall, list[tuple[Memory, bool]]]] = field(default_factory=list)
+    # Each with its memories, and whether the member has marked them as unhelpful; and its excerpts.
+    recalls: list[tuple[Recall, list[tuple[Memory, bool]], list[excerpts.Quote]]] = field(
+        default_factory=list
+    )
     saved: dict[int, Memory] = field(default_factory=dict)
 
 
@@ -45,10 +50,20 @@ def listing(request: Request, by: Actor) -> HttpResponse:
     turns = by.profile.turns.filter(user=by.user).select_related("conversation__workspace").defer("messages")
     if chosen := numbers_in([workspace]):
         rows, turns = rows.filter(workspace=chosen[0]), turns.filter(conversation__workspace=chosen[0])
+    dates = {name: request.GET.get(name, "").strip() for name in ("since", "until")}
+    since, until = within = periods.between(dates["since"], dates["until"], timezone.localtime())
+    if since:
+        rows, turns = rows.filter(active_at__gte=since), turns.filter(at__gte=since)
+    if until:
+        rows, turns = rows.filter(started_at__lte=until), turns.filter(at__lte=until)
     listed: QuerySet[Any] = (
         turns.filter(containing(query, "text")).order_by("-at") if query else _described(rows)
     )
-    return render(request, "conversations/list.html", context | {"page": page_of(request, listed, PAGE_SIZE)})
+    page = page_of(request, listed, PAGE_SIZE)
+    past = (
+        excerpts.search(query, within, chosen, by) if (query or since or until) and page.number == 1 else None
+    )
+    return render(request, "conversations/list.html", context | dates | {"page": page, "past": past})
 
 
 @profile_page
@@ -78,7 +93,8 @@ def detail(request: Request, by: Actor, pk: int) -> HttpResponse:
 @profile_page
 def why(request: Request, by: Actor, pk: int) -> HttpResponse:
     row = found(by.profile.recalls.visible_to(by.user), pk=pk)
-    return render(request, "preview/reasons.html", {"reasons": reasons(row.trace, by)})
+    found_reasons = reasons(row.trace, by, row.conversation.workspace, row.message)
+    return render(request, "preview/reasons.html", {"reasons": found_reasons})
 
 
 @profile_page
@@ -137,9 +153,10 @@ def _exchanges(by: Actor, conversation: Conversation, numbers: list[int], *, is_
     rows = list(recalls.prefetch_related(brought)[: RECALLS_PER_TURN * TURNS_PER_PAGE])
     dismissals = by.profile.dismissals.filter(user=by.user, message__in=[row.message for row in rows])
     dismissed = set(dismissals.values_list("memory", "message"))
+    quoted = excerpts.quotes_of(rows, conversation.workspace, by)
     for row in reversed(rows):
         marked = [(memory, (memory.pk, row.message) in dismissed) for memory in row.memories.all()]
-        exchanges[row.turn_number].recalls.append((row, marked))
+        exchanges[row.turn_number].recalls.append((row, marked, quoted[row.pk]))
     for memory in conversation.memories.open_to(by.user).filter(in_page)[: 10 * TURNS_PER_PAGE]:
         exchanges[memory.turn_number].saved[memory.number] = memory
     quotes = Evidence.objects.filter(turn__conversation=conversation, turn__number__in=numbers)

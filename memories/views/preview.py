@@ -9,11 +9,12 @@ from django.shortcuts import render
 from memories import limits
 from memories.capture import remember_request
 from memories.models.actors import Actor
+from memories.past.reach import Listener
 from memories.places.conversations import Context
 from memories.places.place import Place
 from memories.prompt import section
 from memories.recall import for_message, for_step
-from memories.recall.preview import in_section
+from memories.recall.preview import in_section, providers
 from memories.recall.tool_call import ToolCall
 from memories.text.normalizing import storable
 from memories.views.base import Request, numbers_in, profile_page
@@ -32,16 +33,18 @@ def preview(request: Request, by: Actor) -> HttpResponse:
     message = storable(request.POST.get("message", ""))
     page: dict[str, Any] = {"context": context, "message": message, "about": given.get("about", "")}
     page["call"] = call = _call(request) if given.get("of") == "call" else None
+    page["providers"] = known = providers(by)
+    page["provider"] = storable(given.get("provider", known[0]))
     if context.enabled:
         page["section"] = prompt = section.compose(context.scope)
         about = numbers_in(re.findall(r"\d+", page["about"]))[:MOST_NAMED]
-        start = for_message.Preview(context, prompt, about)
+        start = for_message.Preview(context, prompt, about, Listener(page["provider"]))
         if call and not call.is_empty:
-            page["recall"] = for_step.previewed(call, start)
-        elif message.strip():
+            page["recall"] = for_step.previewed(call, start, message)
+        elif message.strip() and not call:
             page["recall"], page["would_save"] = start.of(message), remember_request.parse(message)
         if "recall" in page:
-            page["reasons"] = reasons(page["recall"].trace, by, first=about)
+            page["reasons"] = reasons(page["recall"].trace, by, workspace, message, first=about)
             page["in_section"] = in_section(page["recall"], prompt)
     if request.htmx:
         return render(request, "preview/result.html", page)

@@ -30,6 +30,7 @@ TURN_FIELDS = ("conversation", "number", "at", "provider", "model", "distilled_a
 WORKSPACE_FIELDS = ("name", "aliases", "former_names", "enabled", "past_work", "created_at")
 KEY_FIELDS = ("value", "remote", "stamp", "commits", "own_commit", "vacated")
 REVISION_FIELDS = ("action", "at", "source", "always_on", "before", "after")
+TURN = {"conversation": F("turn__conversation"), "turn_number": F("turn__number")}
 
 Row = dict[str, Any]
 
@@ -95,7 +96,13 @@ class _Export:
             "conversations": self._conversations(),
             "turns": self._turns(),
             "removed_turns": self._removed_turns(),
+            "dismissed_excerpts": self._dismissed_excerpts(),
         }.items()
+
+    def _dismissed_excerpts(self) -> Iterator[Row]:
+        marks = self.profile.dismissals.filter(user=self.by.user, memory=None).order_by("pk")
+        for row in marks.values("commit", "message", "at", **TURN):
+            yield self._linked(row)
 
     def _routes(self) -> Iterator[Any]:
         routes = self.profile.routes.visible_to(self.by.user).order_by("purpose")
@@ -127,11 +134,12 @@ class _Export:
 
     def _details(self, memories: list[int]) -> dict[int, Row]:
         quotes = Evidence.objects.filter(memory__in=memories, user=self.by.user).order_by("said_at", "pk")
-        turn = {"conversation": F("turn__conversation"), "turn_number": F("turn__number")}
         dismissals = Dismissal.objects.filter(memory__in=memories, user=self.by.user).order_by("pk")
         parts: dict[str, Iterable[Any]] = {
             "history": _history(Revision.objects.filter(memory__in=memories).open_to(self.by.user), "memory"),
-            "evidence": quotes.values("memory", "quote", "role", "said_at", "lent_by__number", **turn),
+            "evidence": quotes.values(
+                "memory", "quote", "role", "said_at", "kept", "lent_by__number", **TURN
+            ),
             "dismissals": dismissals.values("memory", "message", "at"),
         }
         details: dict[int, Row] = {pk: {name: [] for name in parts} for pk in memories}

@@ -10,6 +10,7 @@ from memories.models import Source
 from memories.models.actors import Actor
 from memories.text.normalizing import storable
 from memoryhub.transfer.loading.memories import MemoryLoader
+from memoryhub.transfer.loading.past import Past
 from memoryhub.transfer.loading.persona import load_persona_files
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.loading.settings import keep_past_work_off, load_routes, load_settings
@@ -84,6 +85,9 @@ def _load(
     # Turns come first, since evidence refers to them.
     load_turns(run, bundle, entry, advance)
     memories.load(advance)
+    # A mark holds its message, which may have been erased or deleted from a profile that was in use.
+    if memories.fills_empty_profile and not run.dry_run:
+        Past(run, bundle).load_dismissed(bundle.dismissed_excerpts)
     load_persona_files(run, bundle, entry)
     load_settings(run, bundle, entry)
     load_routes(run, bundle, entry)

@@ -165,8 +165,9 @@ class RevisionRecord:
 @dataclass(slots=True, kw_only=True)
 class EvidenceRecord:
     quote: str
-    role: Literal["user", "assistant", "tool", "log"] = "user"
+    role: Literal["user", "assistant", "tool", "log", "commit"] = "user"
     said_at: Time
+    kept: bool = False
     lent_by: Number | None = None
     conversation: Ref | None = None
     turn_number: Count | None = None
@@ -176,6 +177,13 @@ class EvidenceRecord:
 class DismissalRecord:
     message: str
     at: Time
+
+
+@dataclass(slots=True, kw_only=True)
+class ExcerptDismissalRecord(DismissalRecord):
+    conversation: Ref | None = None
+    turn_number: Count | None = None
+    commit: Key = ""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -268,6 +276,7 @@ class Bundle:
     keys: dict[int, str] = field(default_factory=dict)
     tombstones: list[TombstoneRecord] = field(default_factory=list)
     removed_turns: list[RemovedTurnRecord] = field(default_factory=list)
+    dismissed_excerpts: list[ExcerptDismissalRecord] = field(default_factory=list)
 
     @property
     def is_export(self) -> bool:

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.db import connection
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -13,7 +14,7 @@ from memories.models.actors import Actor
 from memories.models.memory import IN_USE
 from memories.search import status as search_status
 from memories.store import profiles
-from memories.views.base import Request, go, page_url, profile_page
+from memories.views.base import Request, go, notify, page_url, profile_page
 from memoryhub.serving import health
 from memoryhub.views import attention, charts, workspace_costs
 
@@ -66,6 +67,17 @@ def watch_steps(request: Request, by: Actor) -> HttpResponse:
 @require_POST
 def switch(request: Request, by: Actor) -> HttpResponse:
     profiles.configure(by=by, enabled=request.POST.get("enabled") == "on")
+    return go(request, page_url(by, "overview"))
+
+
+@profile_page
+@require_POST
+def switch_past_work(request: Request, by: Actor) -> HttpResponse:
+    """Either answer ends the offer."""
+    if profiles.configure(by=by, past_work=request.POST.get("past_work") == "on").past_work:
+        notify(request, _("Past work is on."))
+    else:
+        notify(request, _("Past work is off. You can turn it on in the settings."))
     return go(request, page_url(by, "overview"))
 
 

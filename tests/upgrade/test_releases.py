@@ -150,7 +150,8 @@ def test_the_data_folder_keeps_every_value(hub, recording):
     recording.unpack_installation()
     before = tables(hub)
     assert_exports_as_before(hub, recording)
-    assert list(lost_rows(before, tables(hub))) == []
+    assert list(lost_rows(before, after := tables(hub))) == []
+    assert all(row["offers_past_work"] and not row["past_work"] for row in after["memories_profile"])
 
     # The comparison is worth only as much as the recording holds. Vectors can be made again.
     empty = {name for name, rows in before.items() if name.startswith(("memories", "refine")) and not rows}

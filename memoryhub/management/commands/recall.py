@@ -26,6 +26,7 @@ class Command(ProfileCommand):
         add("--output", metavar="TEXT", help="the call's result")
         add("--failed", action="store_true", help="the call failed")
         add("--cwd", type=Path, default=".", metavar="FOLDER", help="default: this folder")
+        add("--provider", help="whose turns may be quoted; default: that of your latest turn")
         add("--explain", action="store_true", help="say why, near misses included")
         add(
             "--about", type=int, action="append", default=[], metavar="NUMBER", help="explain this memory too"
@@ -38,9 +39,11 @@ class Command(ProfileCommand):
         call = ToolCall(
             paths, paths if options["writes"] else [], storable(options["command"]), output, options["failed"]
         )
-        answer = client.call("POST", "/preview", by=by, message=message, cwd=cwd, about=about, **asdict(call))
+        provider = preview.providers(by)[0] if options["provider"] is None else storable(options["provider"])
+        asked: dict[str, Any] = {"about": about, "provider": provider}
+        answer = client.call("POST", "/preview", by=by, message=message, cwd=cwd, **asked, **asdict(call))
         if answer is None:
-            answer = preview.explained(message, call, conversations.find(Place(cwd=cwd), by=by), about=about)
+            answer = preview.explained(message, call, conversations.find(Place(cwd=cwd), by=by), **asked)
         lines = [answer["text"]] if answer["text"] else []
         if answer["in_section"]:
             lines += ["In the system prompt already:", *answer["in_section"]]

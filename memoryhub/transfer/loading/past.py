@@ -1,4 +1,4 @@
-"""The history, quotes and marks that an export brings with a memory."""
+"""The history, quotes and marks that an export brings with a memory or an excerpt."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,9 +8,17 @@ from memories import limits
 from memories.models import Dismissal, Evidence, Memory, Revision, Turn
 from memories.store.history import TRIGGERS, is_private
 from memories.text.masking import masked_start
+from memoryhub.transfer.loading.pace import batches
 from memoryhub.transfer.loading.run import Run
 from memoryhub.transfer.readers.values import parse
-from memoryhub.transfer.records import Bundle, EvidenceRecord, MemoryRecord, RevisionRecord, Snapshot
+from memoryhub.transfer.records import (
+    Bundle,
+    EvidenceRecord,
+    ExcerptDismissalRecord,
+    MemoryRecord,
+    RevisionRecord,
+    Snapshot,
+)
 
 
 class Past:
@@ -57,14 +65,31 @@ class Past:
             rows.append(Dismissal(message=masked(mark.message, limits.MEMORY_CHARS), at=mark.at, **own))
         for said in record.evidence:
             quote, turn = masked(said.quote, limits.MEMORY_CHARS), self._turn_of(said)
-            rows.append(Evidence(quote=quote, role=said.role, said_at=said.said_at, turn_id=turn, **own))
+            rows.append(
+                Evidence(
+                    quote=quote, role=said.role, said_at=said.said_at, turn_id=turn, kept=said.kept, **own
+                )
+            )
         return rows
+
+    def load_dismissed(self, marks: list[ExcerptDismissalRecord]) -> None:
+        for batch in batches(marks):
+            with self.run.pace.turn():
+                for mark in batch:
+                    if (turn := self._turn_of(mark)) or mark.commit:
+                        self.by.profile.dismissals.get_or_create(
+                            user=self.by.user,
+                            turn_id=turn,
+                            commit=mark.commit,
+                            message=masked_start(mark.message, limits.MEMORY_CHARS),
+                            defaults={"at": mark.at},
+                        )
 
     def amendment(self, record: MemoryRecord) -> dict[str, Any]:
         values = self._snapshot(parse(Snapshot, {"text": ""} | record.amendment), masked_start)
         return {name: value for name, value in values.items() if name.removesuffix("_id") in record.amendment}
 
-    def _turn_of(self, said: EvidenceRecord) -> int | None:
+    def _turn_of(self, said: EvidenceRecord | ExcerptDismissalRecord) -> int | None:
         conversation = self.run.conversations.find(said.conversation)
         if conversation is None or said.turn_number is None:
             return None

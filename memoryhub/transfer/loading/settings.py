@@ -18,8 +18,11 @@ from refine import routes
 def keep_past_work_off(run: Run, bundle: Bundle, entry: Entry) -> None:
     """Before the turns arrive. An export without the setting was promised that they are never injected."""
     if bundle.is_export and not bundle.settings.get("past_work"):
-        bundle.settings.pop("past_work", None)
+        never_chosen = bundle.settings.pop("past_work", None) is None
         _load(run, bundle, entry, {"past_work": False})
+        if never_chosen and "past_work" in entry.settings and not run.dry_run:
+            run.by.profile.offers_past_work = True
+            run.by.profile.save(update_fields=["offers_past_work"])
 
 
 def load_settings(run: Run, bundle: Bundle, entry: Entry) -> None:

@@ -13,6 +13,7 @@ from memoryhub.transfer.readers.values import list_in, parse, problem_of, text_i
 from memoryhub.transfer.records import (
     Bundle,
     ConversationRecord,
+    ExcerptDismissalRecord,
     Item,
     Items,
     Number,
@@ -41,6 +42,7 @@ def read(document: dict[str, Any]) -> Bundle:
     bundle.conversations = {c.id: c for c in _part(document, "conversations", list[ConversationRecord], [])}
     bundle.tombstones = _part(document, "erased", list[TombstoneRecord], [])
     bundle.removed_turns = _part(document, "removed_turns", list[RemovedTurnRecord], [])
+    bundle.dismissed_excerpts = _part(document, "dismissed_excerpts", list[ExcerptDismissalRecord], [])
     bundle.settings = _part(document, "settings", dict[str, bool | int | str], {})
     bundle.routes = _part(document, "routes", list[RouteRecord], [])
     histories = _part(document, "persona_history", dict[str, tuple[RevisionRecord, ...]], {})

@@ -1,0 +1,142 @@
+"""An excerpt as the pages show it, and what a person can do with one."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from django.db.models import F, Max, Q
+from django.http import HttpResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from memories.models import Memory, Recall, Workspace
+from memories.models.actors import Actor
+from memories.recall import feedback
+from memories.recall.for_message import KEPT_MESSAGE_CHARS
+from memories.store.actions import Outcome
+from memories.store.undoing import is_as_kept
+from memories.text.normalizing import storable
+from memories.text.periods import Period
+from memories.views.base import Request, changed, notify, page_url, profile_page
+from memories.views.lookups import chosen_workspace, found
+from memories.views.memory import describe_save
+
+if TYPE_CHECKING:
+    from memories.past.excerpts import Excerpt
+    from memories.past.trust import Message
+
+RESULTS, RESULT_CHARS = 10, 1500
+# Each needs its index in memory.
+MOST_WORKSPACES = 20
+
+
+@dataclass
+class Card:
+    excerpt: "Excerpt"
+    messages: "list[Message]"
+    workspace: Workspace | None
+    # Where its conversation opens. Empty for a commit.
+    url: str
+    # What `keep` needs, as JSON.
+    values: str
+    # The memory that it was saved as, and the revision that Undo takes back while it still can.
+    memory: Memory | None
+    undo: int | None
+
+
+@dataclass
+class Quote:
+    """One of a recall's excerpts. It has no card once nothing of it may be shown."""
+
+    card: Card | None
+    later: bool
+    dismissed: bool
+
+
+@dataclass
+class Search:
+    cards: list[Card]
+    unindexed: int
+    # How many workspaces were searched, if that was not all of them.
+    only: int | None
+
+
+def card(excerpt: "Excerpt", workspace: Workspace | None, about: str, by: Actor) -> Card:
+    # These load numpy, which would slow every command.
+    from memories.past import keeping, rereading
+
+    turns = rereading.turns_in(excerpt.id)
+    url = f"{page_url(by, 'conversation', turns[0])}?from={turns[1]}" if turns else ""
+    values = {
+        "excerpt": excerpt.id,
+        "keys": " ".join(excerpt.keys),
+        "about": about[:KEPT_MESSAGE_CHARS],
+        "workspace": workspace.pk if workspace else "",
+    }
+    memory = keeping.memory_of(excerpt, workspace, by=by)
+    undo = memory.revisions.earliest("number").number if memory and is_as_kept(memory) else None
+    return Card(excerpt, rereading.messages_in(excerpt), workspace, url, json.dumps(values), memory, undo)
+
+
+def quotes_of(recalls: list[Recall], workspace: Workspace | None, by: Actor) -> dict[int, list[Quote]]:
+    """By each recall's key."""
+    from memories.past.rereading import Reader
+
+    reader = Reader(workspace, by=by)
+    quotes: dict[int, list[Quote]] = {row.pk: [] for row in recalls}
+    for row in recalls:
+        for each in row.excerpts:
+            excerpt = reader.excerpt(each["id"], each["keys"], row.message)
+            shown = card(excerpt, workspace, row.message, by) if excerpt else None
+            dismissed = feedback.marks_on(row, each["id"], by=by).exists()
+            quotes[row.pk].append(Quote(shown, each["later"], dismissed))
+    return quotes
+
+
+def search(query: str, within: Period, chosen: list[int], by: Actor) -> Search:
+    """What the agent's search finds, whatever the switches and the provider."""
+    from memories.past import lookup, reach
+
+    active = Max("conversations__active_at", filter=Q(conversations__user=by.user))
+    workspaces = by.profile.workspaces.filter(pk__in=chosen) if chosen else by.profile.workspaces.all()
+    workspaces = workspaces.annotate(active=active).order_by(F("active").desc(nulls_last=True), "-pk")
+    latest = list(workspaces[: MOST_WORKSPACES + 1])
+    reaches = [reach.of_person(workspace, by=by) for workspace in latest[:MOST_WORKSPACES]]
+    results = lookup.look_up(reaches, query, within, count=RESULTS, room=RESULTS * RESULT_CHARS)
+    return Search(
+        [card(excerpt, where.workspace, query, by) for where, excerpt in results],
+        sum(map(lookup.count_unindexed, reaches)),
+        MOST_WORKSPACES if len(latest) > MOST_WORKSPACES else None,
+    )
+
+
+@profile_page
+@require_POST
+def keep(request: Request, by: Actor) -> HttpResponse:
+    from memories.past import keeping
+
+    name, keys, about, chosen = (
+        storable(request.POST.get(field, "")) for field in ("excerpt", "keys", "about", "workspace")
+    )
+    workspace = chosen_workspace(by, chosen) if chosen else None
+    memory, outcome = keeping.keep(name, set(keys.split()), about[:KEPT_MESSAGE_CHARS], workspace, by=by)
+    if outcome == Outcome.EXISTS:
+        notify(request, _("That is already saved as #%(number)d.") % {"number": memory.number})
+    else:
+        notify(request, describe_save(memory), undo=[memory.revision])
+    return changed(request)
+
+
+@profile_page
+@require_POST
+def dismiss(request: Request, by: Actor, pk: int) -> HttpResponse:
+    row, name = found(by.profile.recalls.visible_to(by.user), pk=pk), request.POST.get("excerpt", "")
+    if "undo" in request.POST:
+        feedback.undismiss_excerpt(row, name, by=by)
+    else:
+        feedback.dismiss_excerpt(row, name, by=by)
+        if row.by_step:
+            notify(request, _("This excerpt will no longer come up for tool calls like this one."))
+        else:
+            notify(request, _("This excerpt will no longer come up for messages like this one."))
+    return changed(request)
