@@ -1,7 +1,7 @@
 """Whether a message or a file clearly belongs to earlier work, and what was said about it since.
 
-Two figures decide: the share of the message's words that a match has, by rarity, and how far it stands above
-the also-rans. docs/benchmarks/past.md has the margins.
+Two figures decide: the share of the message's words that a match has, by rarity, and what chance gives
+in this store. docs/benchmarks/past.md has the margins.
 """
 
 import re
@@ -12,25 +12,25 @@ from memories.past.corpus import Weights
 from memories.past.excerpts import Excerpt
 from memories.past.reach import Reach
 from memories.past.search import Match, Passage, Ranker, fetch, weigh, words_asked, words_in
+from memories.search.scoring.passages import size
 
-# The least score. A commit message is short, and so has fewer of any message's words.
-CONVERSATION, COMMIT = 0.28, 0.2
-# The same where the message asks about the past, and where the match names the file that was opened.
-ASKED, WITH_FILE = 0.14, 0.055
+# How far a score must stand above what chance gives. A commit message is short, and so scores less.
+CONVERSATION, COMMIT = 0.18, 0.15
+# The same where the message asks about the past, or the match names the file that was opened.
+HINTED = 0.1
 # Enough however many others come close, since a subject may have come up often.
 SURE = 0.45
 # The least that a message and a passage must share, in words. One of Chinese counts as two.
 WORDS = 2.5
-# Times the score of the also-rans.
-LEAD, LEAD_WITH_FILE = 2.0, 1.25
+# For a commit that changed the file and gives its reasons, which takes about this many words.
+WITH_FILE, EXPLAINED_WORDS = 0.015, 18
 # A file that no more than this many commits or stretches name is evidence by itself.
 FEW = 2
-# A reason takes more than a subject line.
-EXPLAINED_CHARS = 120
 # The share of a passage's words, by rarity, that the leading one must have for them to be about one thing.
-SAME_SUBJECT = 0.3
-NEARLY = 0.8
-CANDIDATES, MOST_EXCERPTS = 4, 3
+SAME_SUBJECT, ABOVE_CROWD = 0.25, 0.04
+# Of the best score, for a further match to come too.
+NEARLY = 0.6
+CANDIDATES, MOST_EXCERPTS = 4, 4
 EXCERPT_CHARS, HEADING_CHARS = 4000, 130
 
 _LOOKS_BACK = re.compile(
@@ -46,9 +46,9 @@ def for_message(reach: Reach, message: str, *, told: Collection[str], room: int)
         return []
     ranker, asks = Ranker(reach), bool(_LOOKS_BACK.search(message[:300]))
     clear = [match for match in ranker.rank(wanted, count=CANDIDATES) if _is_clear(match, asks)]
-    passages = _fetched(reach, clear, wanted)
+    found = _fetched(reach, clear, wanted)
     # A short message can have most of its words in common with anything.
-    return _excerpts(ranker, [each for each in passages if asks or _shared(each) >= WORDS], told, room)
+    return _excerpts(ranker, [each for each in found if asks or _shared(each) >= WORDS], told, room)
 
 
 def for_files(
@@ -74,25 +74,24 @@ def _shared(passage: Passage) -> float:
     return sum(weight for term, weight in passage.wanted.items() if term in words_in(passage.text))
 
 
-def _is_clear(match: Match, asks: bool) -> bool:
-    least = ASKED if asks else COMMIT if match.commit else CONVERSATION
-    return match.score >= max(least, min(LEAD * match.crowd, SURE))
+def _is_clear(match: Match, hinted: bool) -> bool:
+    lead = HINTED if hinted else COMMIT if match.commit else CONVERSATION
+    return match.score >= min(match.chance + lead, SURE)
 
 
 def _is_clear_with_file(match: Match) -> bool:
-    if match.commit:
-        explains = len(match.commit.message) >= EXPLAINED_CHARS
-        stands_out = match.score >= max(WITH_FILE, (1 if explains else LEAD) * LEAD_WITH_FILE * match.crowd)
-        return stands_out or (explains and match.rivals <= FEW)
-    return match.score >= max(ASKED, LEAD * match.crowd) or match.rivals <= FEW <= match.mentions
+    if match.commit is None:
+        return _is_clear(match, True) or match.rivals <= FEW <= match.mentions
+    if size(match.commit.message) < EXPLAINED_WORDS:
+        return _is_clear(match, False)
+    return match.score >= match.chance + WITH_FILE or match.rivals <= FEW
 
 
 def _excerpts(ranker: Ranker, clear: list[Passage], told: Collection[str], room: int) -> list[Excerpt]:
     if not clear:
         return []
     leader, *rivals = clear
-    related = sorted(_on_the_same_subject(ranker, leader), key=lambda each: each.said[-1].at, reverse=True)
-    later = [each for each in related if _order(each) > _order(leader)]
+    later = [each for each in _on_the_same_subject(ranker, leader) if _order(each) > _order(leader)]
     chosen, seen = [], set(told)
     for passage in [leader, *later, *rivals]:
         if said := [each for each in passage.said if each.key not in seen]:
@@ -111,21 +110,20 @@ def _on_the_same_subject(ranker: Ranker, leader: Passage) -> list[Passage]:
     found = []
     for match in ranker.rank(subject, count=CANDIDATES):
         is_leader = (match.index, match.row) == (leader.match.index, leader.match.row)
-        if is_leader or match.ended < leader.match.began or match.score < LEAD_WITH_FILE * match.crowd:
+        if is_leader or match.ended < leader.match.began or match.score < match.crowd + ABOVE_CROWD:
             continue
         if passage := fetch(ranker.reach, match, subject):
             turns = [words_in(each.text) for each in passage.said]
             rarity = match.index.rarity(set().union(*turns))
-            if any(_is_about(words, subject, rarity) for words in turns):
+            if _is_clear(match, False) or any(_is_about(words, subject, rarity) for words in turns):
                 found.append(passage)
     return found
 
 
 def _is_about(words: Weights, subject: Weights, rarity: Weights) -> bool:
     shared = words.keys() & subject.keys()
-    return len(shared) >= 3 and weigh(shared, words, rarity) >= SAME_SUBJECT * weigh(
-        set(words), words, rarity
-    )
+    enough = sum(words[term] for term in shared) >= WORDS
+    return enough and weigh(shared, words, rarity) >= SAME_SUBJECT * weigh(set(words), words, rarity)
 
 
 def _fitted(passages: list[Passage], room: int, *, first: Passage) -> list[Excerpt]:

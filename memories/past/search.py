@@ -1,9 +1,11 @@
 """Ranking past work by its words, and fetching the part of a match that is about them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,13 +21,21 @@ from memories.search.scoring.index import K1, Mask
 from memories.search.scoring.query import readable
 from memories.search.scoring.rounds import best
 from memories.search.scoring.terms import terms
+from memories.text import chinese
+from memories.text.normalizing import UNSPACED
 
 # What the row in this place scores is what chance gives in this store.
 CROWD = 6
+# Where there are too few rows to tell: what chance gives a stretch of this many bytes, or more.
+CHANCE, CHANCE_BYTES = 0.1, 3000
+# Two Chinese characters in a row that are no word are seldom in a row in another sentence.
+ACROSS_WORDS = 0.15
 # A subject may begin before the stretch that matches it, and be settled after.
 TURNS_BEFORE, TURNS_AFTER = 2, 6
 # A turn keeps to a subject if this share of its words, by rarity, has come up in it, or if it has hardly any.
 ON_SUBJECT, FEW_WORDS = 0.12, 4
+
+_UNSPACED = re.compile(f"[{UNSPACED}]+")
 
 
 @dataclass
@@ -44,6 +54,11 @@ class Match:
     # How often it names the file that was asked about, and how many rows name that file.
     mentions: float = 0
     rivals: int = 0
+    size: int = 0
+
+    @property
+    def chance(self) -> float:
+        return max(self.crowd, CHANCE * min(self.size / CHANCE_BYTES, 1))
 
 
 @dataclass
@@ -99,12 +114,19 @@ def read(reach: Reach, conversation_id: int, first: int, last: int, *, chars: in
 
 
 def words_asked(text: str) -> Weights:
-    return generic.discounted(terms(readable(text))).written
+    return words_in(readable(text))
 
 
 @lru_cache(maxsize=256)
 def words_in(text: str) -> Weights:
-    return generic.discounted(terms(text)).written
+    weights = generic.discounted(terms(text)).written
+    if not text.isascii():
+        words = (word for run in _UNSPACED.findall(chinese.simplified(text)) for word in chinese.words(run))
+        within = {first + second for word in words for first, second in pairwise(word)}
+        for term in weights:
+            if len(term) == 2 and term not in within and _UNSPACED.match(term):
+                weights[term] *= ACROSS_WORDS
+    return weights
 
 
 class Ranker:
@@ -168,6 +190,7 @@ def _match(index: Corpus, row: int, score: float, crowd: float) -> Match:
         match.commit = index.commits[row]
     else:
         match.stretch = (int(index["conversation"][row]), int(index["first"][row]), int(index["last"][row]))
+        match.size = int(index["bytes"][row])
     return match
 
 

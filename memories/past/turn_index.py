@@ -14,6 +14,7 @@ from memories.db.prepared import prepared
 from memories.models import Turn, Workspace
 from memories.past.corpus import Corpus, Pause, Row
 from memories.search.scoring.terms import terms
+from memories.text.sizes import byte_size
 
 # A decision takes several turns, and a long conversation has several subjects.
 STRETCH_CHARS, STRETCH_TURNS = 6000, 12
@@ -36,6 +37,7 @@ class TurnIndex(Corpus):
         "provider": np.int64,
         "first": np.int64,
         "last": np.int64,
+        "bytes": np.int32,
         "began": np.float64,
         "ended": np.float64,
     }
@@ -178,6 +180,7 @@ def _row(stretch: Sequence[Any], pause: Pause) -> Row:
         "provider": hash(stretch[0].provider),
         "first": stretch[0].number,
         "last": stretch[-1].number,
+        "bytes": byte_size(text),
         "began": min(times),
         "ended": max(times),
     }
