@@ -19,8 +19,10 @@ from pydantic import BaseModel, Field
 
 from memories.api import injection, memories, preview, turns
 from memories.api.schemas import Number, PlaceIn, TokenRequest, describe_errors, or_error
+from memories.api.turns import ModelName
 from memories.errors import Invalid, Refusal
 from memories.models.actors import Actor
+from memories.past.reach import Listener
 from memories.search import status as search_status
 from memories.store import review, tokens
 from memoryhub import tools
@@ -80,6 +82,12 @@ class StatusOut(BaseModel):
 class ToolIn(PlaceIn):
     arguments: dict[str, Any] = {}
     turn: Number | None = None
+    provider: ModelName = Field("", description="The DSH provider that will read the result.")
+    from_turn: Number = Field(0, description="The first turn that compaction has left whole in context.")
+
+
+class SignedIn(BaseModel):
+    signed: str
 
 
 class ToolOut(BaseModel):
@@ -114,9 +122,17 @@ def status(request: TokenRequest) -> Any:
 def call_tool(request: TokenRequest, name: str, body: ToolIn) -> Any:
     """Runs one of the six tools as the agent, and returns the text for the model."""
     review_url = request.build_absolute_uri(f"/p/{request.auth.profile.name}/review/")
-    return {
-        "text": tools.run(name, body.arguments, tools.Call(body.context(request.auth), review_url, body.turn))
-    }
+    listener = Listener(body.provider, body.from_turn)
+    call = tools.Call(body.context(request.auth), review_url, body.turn, listener)
+    return {"text": tools.run(name, body.arguments, call)}
+
+
+@api.post("/past/search", response=or_error(ToolOut), include_in_schema=False)
+def search_past_work(request: TokenRequest, body: SignedIn) -> Any:
+    """For `memoryhub search`, which has no embedding model of its own."""
+    from memoryhub import past_search
+
+    return {"text": past_search.for_signed(body.signed, by=request.auth)}
 
 
 def error_response(status: int, code: str, message: str) -> HttpResponse:

@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from memories.errors import Refusal
 from memories.models import Profile, Source
 from memories.models.actors import Actor
+from memories.past.reach import Listener
 from memories.places import conversations
 from memories.places.place import Place
 from memories.prompt import section
@@ -25,15 +26,15 @@ NO_RECALL = "Nothing is recalled for you here: call memory_search with the task 
 class Hub:
     """A hub's API as seen from one place. `send(method, path, **fields)` carries the requests."""
 
-    def __init__(self, place: Place, send: Callable[..., dict[str, Any] | None]) -> None:
-        self.place, self.send = place, send
+    def __init__(self, place: Place, send: Callable[..., dict[str, Any] | None], provider: str = "") -> None:
+        self.place, self.send, self.provider = place, send, provider
 
     def section(self) -> str:
         return self._text("GET", "/section", brief=True)
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         tools.parse(name, arguments)
-        return self._text("POST", f"/tools/{name}", arguments=arguments)
+        return self._text("POST", f"/tools/{name}", arguments=arguments, provider=self.provider or None)
 
     def _text(self, method: str, path: str, **fields: Any) -> str:
         answer = self.send(method, path, **asdict(self.place), **fields)
@@ -43,8 +44,8 @@ class Hub:
 class LocalHub(Hub):
     """Works on the database itself while no hub is running, and then finds by keywords alone."""
 
-    def __init__(self, place: Place, by: Actor) -> None:
-        super().__init__(place, lambda method, path, **fields: client.call(method, path, by=by, **fields))
+    def __init__(self, place: Place, by: Actor, provider: str = "") -> None:
+        super().__init__(place, lambda method, path, **fields: client.call(method, path, by=by, **fields), provider)
         self.by = by
 
     def section(self) -> str:
@@ -52,7 +53,7 @@ class LocalHub(Hub):
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         where = "(`memoryhub open` shows the review queue.)"
-        return super().call(name, arguments) or tools.run(name, arguments, tools.Call(self._context(), where))
+        return super().call(name, arguments) or tools.run(name, arguments, tools.Call(self._context(), where, listener=Listener(self.provider)))
 
     def _context(self) -> conversations.Context:
         # This process lives long, and the settings or the member's role may have changed.

@@ -13,6 +13,7 @@ from memories import agent_access
 from memories.api.schemas import Lenient, Number, Text, TtlDays, describe_errors
 from memories.errors import Invalid, NotFound
 from memories.models import Memory
+from memories.past.reach import Listener
 from memories.places.conversations import Context
 from memories.prompt import framing
 from memories.prompt.reports import describe_save
@@ -29,6 +30,7 @@ class Call:
     context: Context
     review_url: str
     turn_number: int | None = None
+    listener: Listener = Listener()  # noqa: RUF009
 
     def lines(self, memories: list[Memory], chars: int | None = LISTED_CHARS) -> str:
         zone = self.context.by.profile.zone
@@ -89,6 +91,13 @@ KindName = Annotated[
     ),
 ]
 PATHS, COMMANDS = AliasChoices("paths", "path", "globs"), AliasChoices("commands", "command")
+Where = Annotated[Literal["memories", "past"], _forgiving(lambda text: _WHERE.get(text.strip().lower(), text))]
+_WHERE = dict.fromkeys(["past", "past work", "past_work", "history", "conversations"], "past") | {
+    "": "memories",
+    "memory": "memories",
+    "memories": "memories",
+}
+When = Annotated[Text, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
 PriorityName = Literal["high", "medium", "low"]
 
 
@@ -141,11 +150,23 @@ class Search(Tool):
 
     name = "memory_search"
     read_only = True
-    query: Text = Field(validation_alias=AliasChoices("query", "q"), description="Empty lists the newest.")
+    query: Text = Field("", validation_alias=AliasChoices("query", "q"), description="Empty lists the newest.")
     limit: int = Field(8, ge=1, le=50)
     scope: Literal["workspace", "all"] = Field("workspace", description="all: other projects' memories too.")
+    where: Where | None = Field(None, description="past: this project's earlier conversations and commits.")
+    since: When = Field("", description='For past: 2026-03-09, "last week".')
+    until: When = ""
+    open: When = Field("", description="For past: a result's id, to read more of it.")
 
     def run(self, call: Call) -> str:
+        if self.where == "past" or self.since or self.until or self.open:
+            if self.where == "memories":
+                raise Invalid('since, until and open go with where "past".', field="where")
+            # It loads numpy, which would slow every command.
+            from memoryhub import past_search
+
+            asked = past_search.Asked(self.query, self.since, self.until, self.open, self.limit)
+            return past_search.for_agent(asked, call.context, call.listener, turn=call.turn_number)
         hits = agent_access.find(
             self.query, call.context, limit=self.limit, all_workspaces=self.scope == "all"
         )

@@ -58,8 +58,8 @@ def heading(excerpt: Excerpt, zone: ZoneInfo) -> str:
     return f"## Conversation ({day}{later})"
 
 
-def frame(excerpts: Sequence[Excerpt], zone: ZoneInfo) -> str:
-    parts = [f"{heading(excerpt, zone)}\n{excerpt.text}" for excerpt in excerpts]
+def frame(excerpts: Sequence[Excerpt], zone: ZoneInfo, *, with_ids: bool = False) -> str:
+    parts = [f"{heading(each, zone)}{f' id: {each.id}' * with_ids}\n{each.text}" for each in excerpts]
     return "\n".join([OPENING, *parts, CLOSING]) if parts else ""
 
 

@@ -27,7 +27,7 @@ from memories.text.periods import Period
 
 ROOM, LEAST_CHARS = 6000, 700
 OPENED_CHARS, OPENED_TURNS = 12_000, 30
-# The index holds words alone. So the model reads what they find, and this many of the latest turns and commits.
+# The index holds words alone. The model reads what they find, and so many of the latest turns and commits.
 LATEST = 100
 # How near in meaning a text must be that has none of the query's words.
 NEAR = 0.33
@@ -127,7 +127,7 @@ def _vector(text: str, encoder: Encodes) -> Floats:
 def open_more(reaches: Sequence[Reach], name: str, *, chars: int = OPENED_CHARS) -> Opened:
     """The excerpt with this id, uncut if it fits, and the turns around it.
 
-    "conversation:7" reads from the start, "conversation:7:12-" on from a turn, "conversation:7:-12" up to one.
+    "conversation:7" reads from the start. With ":12-" it reads on from that turn, and with ":-12" up to it.
     """
     if not (parts := _ID.fullmatch(name.strip().lower())):
         raise Invalid("Give an id that a search has shown, such as conversation:7:3-5.", field="open")

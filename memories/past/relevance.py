@@ -60,6 +60,12 @@ def for_files(
     return _excerpts(ranker, _fetched(reach, list(filter(_is_clear_with_file, matches)), wanted), told, room)
 
 
+def for_passages(reach: Reach, passages: list[Passage], *, told: Collection[str], room: int) -> list[Excerpt]:
+    """The same for passages that were found in another way, best first."""
+    close = [each for each in passages if each.match.score >= NEARLY * passages[0].match.score]
+    return _excerpts(Ranker(reach), close, told, room)
+
+
 def _fetched(reach: Reach, matches: list[Match], wanted: Weights) -> list[Passage]:
     """The best conversation and the best commit, whose scores do not compare, and any nearly as good."""
     found: list[Passage] = []

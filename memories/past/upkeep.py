@@ -93,6 +93,7 @@ def start() -> None:
         request_started.connect(_note_request)
         request_finished.connect(_note_answer)
         threading.Thread(target=_run_forever, name="past-work", daemon=True).start()
+        threading.Thread(target=periods.warm_up, name="dates", daemon=True).start()
 
 
 def _run_forever() -> None:
@@ -102,7 +103,6 @@ def _run_forever() -> None:
         try:
             if not preloaded:
                 preloaded = True
-                periods.warm_up()
                 _preload()
             indexes = list(_all().values())
             if time.monotonic() > looked_at + POLL_SECONDS:

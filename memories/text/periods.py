@@ -121,21 +121,26 @@ def read(text: str, now: datetime) -> Period | None:
 
 
 def warm_up() -> None:
-    """Loading takes as long as half of what DSH waits for a recall."""
+    """Loads dateparser, so that no turn has to wait for that."""
     for text in ("last week", "三天前"):
         read(text, datetime.now(UTC))
 
 
 def _respelled(text: str) -> str:
-    from cn2an import cn2an  # type: ignore[import-untyped]
-
     text = chinese.simplified(text).lower()
     text = re.sub(
-        "(?<![周期拜])[一二两三四五六七八九十]{1,3}", lambda found: str(cn2an(found[0], "smart")), text
+        "(?<![周期拜])[一二两三四五六七八九十]{1,3}", lambda found: _digits(found[0]), text
     )
     for pattern, plain in _RESPELLINGS:
         text = pattern.sub(plain, text)
     return text
+
+
+def _digits(number: str) -> str:
+    """Up to 99. cn2an would take longer to load than dateparser does."""
+    tens, ten, ones = number.replace("两", "二").rpartition("十")
+    digits = "零一二三四五六七八九"
+    return str(10 * digits.index(tens or "一") * bool(ten) + digits.index(ones or "零"))
 
 
 def _read(text: str, now: datetime) -> Period | None:

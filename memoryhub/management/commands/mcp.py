@@ -22,6 +22,12 @@ class Command(ProfileCommand):
         parser.add_argument("--url", help="a hub on another computer; default: MEMORYHUB_URL")
         parser.add_argument("--token", help="a token for that hub; default: MEMORYHUB_TOKEN")
         parser.add_argument("--cwd", type=Path, default=".", metavar="FOLDER", help="default: this folder")
+        parser.add_argument(
+            "--provider",
+            default="",
+            metavar="NAME",
+            help="the DSH provider that this agent's model runs on, whose past turns it may then search",
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         from memoryhub import mcp_server
@@ -32,7 +38,8 @@ class Command(ProfileCommand):
             raise CommandError("Give both --url and --token, or neither.")
         place = with_repository(Place(session=f"mcp-{uuid.uuid4()}", cwd=str(options["cwd"].resolve())))
         if url and token:
-            mcp_server.serve(mcp_server.Hub(place, partial(client.request, url, token)))
+            mcp_server.serve(mcp_server.Hub(place, partial(client.request, url, token), options["provider"]))
         else:
             database.prepare()
-            mcp_server.serve(mcp_server.LocalHub(place, self.actor(options["profile"], options["user"])))
+            by = self.actor(options["profile"], options["user"])
+            mcp_server.serve(mcp_server.LocalHub(place, by, options["provider"]))
