@@ -21,11 +21,12 @@ _CLAUSE_END = re.compile(r"[,;:!?。\n]|\.(?!\w)| [-—–]+ ")
 _GOES_ON = _either(
     "continue|resume|carry on|keep (?:going|working)|go on|pick (?:it |this |things )?(?:back )?up"
     "|(?:get |go )?back to",
-    "继续|接着|接上",
+    "继续|接[着著上]",
 )
+_MENTIONS = _either("what|how|why|when|if", '[`"“什怎]')
 _WHERE_IT_ENDED = _either(
     r"(?:left|leave) (?:off|it|things)|where (?:were we|was i)|where (?:did |had )?(?:we|i|you) (?:stop|g[eo]t)\w*"
-    r"|(?:what|where) (?:(?:were|was|did) (?:we|i|you)|(?:we|i|you) (?:were|was|did))(?= (?:do|work|up to)|\W*$)",
+    r"|(?:what|where) (?:(?:were|was) (?:we|i|you)|(?:we|i|you) (?:were|was))(?= (?:do|work|up to)|\W*$)",
     r"[做干聊说讲改写弄搞行展]到(?:哪[里儿]?|什么地方)(?:一?步)?|没[做干写弄搞]完",
 )
 _LAST_TIME = _either(
@@ -36,15 +37,16 @@ _LAST_TIME = _either(
 _ASKS = _either(
     r"(?:did|didn't|were|was|had|have) (?:we|i|you)|(?:we|i|you) (?:\w{2,}(?<!e)ed|agreed|did|had|were|was|made|got"
     r"|hit|saw|ran|wrote|said|told|found|chose|built|spoke|gave|left|set)|what happened|remind me|recap"
-    r"|(?:what|how|why) (?:was|were)|(?:that|those) [\w -]{1,40} from|our (?:conversation|discussion|chat|work)",
-    r"那[个次些条段]|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾"
-    r"|(?:说|聊|提|讨论|商量|遇|碰|[决确]定)[到过好了]?的|(?:我们|咱们?|你)\w{0,12}[了过]|为(?:什么|啥)",
+    r"|(?:what|how|why) (?:was|were) (?:that|those)|(?:that|those) [\w -]{1,40} from|our (?:conversation|discussion|chat|work)",
+    r"(?<!今天)(?<!我们)[天周月晚日号的一二三四五六]那[个次些条段]|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾"
+    r"|(?:说|聊|提|讨论|商量|遇|碰|[决确]定)[到过好了]?的|(?:我们|咱们?|你)\w{0,12}[了过](?![吧。!]|$)"
+    r"|(?:我们|咱们?|你)\w{0,6}为(?:什么|啥)|为(?:什么|啥)(?:我们|咱|你|[要选改换用])",
 )
 # They may go with such a request without giving it a subject.
 _NO_SUBJECT = _either(
     r"let'?s|let us|ok(?:ay)?|hi|hey|so|pls|go|want|like|up|left|work(?:ing|ed)?|tasks?|things?|stuff|jobs?"
     r"|session|conversation|chat|discuss\w*|talk\w*|done|last|remind|recap|happened|unfinished|project",
-    r"咱|帮我|麻烦|好|来|一下|下去|工作|任务|事情?|活儿?|进度|内容|话题|对话|会话|讨论|回顾|地方|项目|[做干聊说弄搞写从过啥儿]",
+    r"咱|帮我|麻烦|好|来|一下|下去|工作|任务|事情?|活儿?|进度|内容|话题|对话|会话|讨论|回顾|地方|项目|[做干聊说弄搞写从过啥儿完]",
 )
 # Nearly any conversation is about one of these, seldom in this very word.
 _VAGUE = _either(
@@ -64,25 +66,26 @@ class LookingBack(NamedTuple):
     subject: str
 
     @property
-    def is_vague(self) -> bool:
-        return not terms(_VAGUE.sub(" ", self.subject)).written
+    def telling_words(self) -> float:
+        """How many of the subject's words tell one conversation from another. Two characters make one."""
+        found = terms(_VAGUE.sub(" ", self.subject)).written
+        return sum(1 if term.isascii() else 0.5 * (len(term) == 1) for term in found)
 
 
 def read(message: str, now: datetime) -> LookingBack | None:
     """Takes readable() text."""
     text = chinese.simplified(message[:READ_CHARS]).lower().replace("’", "'")
-    cues = (_GOES_ON, _WHERE_IT_ENDED, _ASKS, _LAST_TIME)
-    if not any(cue.search(text) for cue in cues):
-        return None
     asks = bool(_ASKS.search(text))
+    if not (asks or _GOES_ON.search(text) or _WHERE_IT_ENDED.search(text)):
+        return None
     clauses = _CLAUSE_END.split(text)
     first = next((each for each in clauses if _GOES_ON.search(each) or not _is_empty(each)), "")
     period, rest = periods.find(first, now)
     refers = bool(period or _LAST_TIME.search(rest))
     goes_on = _GOES_ON.search(rest)
-    # "What does continue do?" and "make the loop continue" only mention the word.
-    commands = goes_on and not re.search("what|how|why|[`\"“什怎]", rest[: goes_on.start()])
-    commands = commands and goes_on and (not _subject(rest[: goes_on.start()]) or (refers and not rest.isascii()))
+    # In "make the loop continue" it is no command. Chinese may put the subject first.
+    lead = rest[: goes_on.start()] if goes_on else ""
+    commands = goes_on and not _MENTIONS.search(lead) and (not _subject(lead) or (refers and not lead.isascii()))
     ended = _WHERE_IT_ENDED.search(rest)
     subject = _subject(rest)
     if (commands or ended) and (refers or not subject or (ended and (commands or "off" in ended[0]))):
