@@ -45,7 +45,9 @@ class LocalHub(Hub):
     """Works on the database itself while no hub is running, and then finds by keywords alone."""
 
     def __init__(self, place: Place, by: Actor, provider: str = "") -> None:
-        super().__init__(place, lambda method, path, **fields: client.call(method, path, by=by, **fields), provider)
+        super().__init__(
+            place, lambda method, path, **fields: client.call(method, path, by=by, **fields), provider
+        )
         self.by = by
 
     def section(self) -> str:
@@ -53,7 +55,9 @@ class LocalHub(Hub):
 
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         where = "(`memoryhub open` shows the review queue.)"
-        return super().call(name, arguments) or tools.run(name, arguments, tools.Call(self._context(), where, listener=Listener(self.provider)))
+        return super().call(name, arguments) or tools.run(
+            name, arguments, tools.Call(self._context(), where, listener=Listener(self.provider))
+        )
 
     def _context(self) -> conversations.Context:
         # This process lives long, and the settings or the member's role may have changed.

@@ -52,7 +52,7 @@ def for_agent(asked: Asked, context: Context, listener: Listener, *, turn: int |
         found = [each.excerpt for each in best]
         ids = ", ".join(each.id for each in found)
         notes = [f"To read more, give `open` an id. Best first: {ids}"] if found else [_nothing(asked)]
-        notes += _limits([where], asked)
+        notes += _limits([where], asked, best)
         if lookup.has_other_providers(where):
             notes.append(OTHER_PROVIDERS.format(why="" if listener.provider else UNKNOWN_PROVIDER))
     past_work.record_tool_use(found, context, turn)
@@ -100,12 +100,14 @@ def _for_person(asked: Asked, cwd: str, anywhere: bool, by: Actor) -> str:
     found = lookup.look_up(reaches, asked.query, period, count=asked.limit)
     parts = [_listed(each.excerpt, by, each.reach) + "\n" for each in found]
     last = "--open ID shows more of one." if found else _nothing(asked)
-    return "\n".join([*parts, last, *_limits(reaches, asked)])
+    return "\n".join([*parts, last, *_limits(reaches, asked, found)])
 
 
 def _listed(excerpt: Excerpt, by: Actor, where: Reach | None = None) -> str:
     workspace = f", {where.workspace.name}" if where and where.workspace else ""
-    return f"{excerpt.id} ({excerpt.at.astimezone(by.profile.zone):%Y-%m-%d %H:%M}{workspace})\n{excerpt.text}"
+    return (
+        f"{excerpt.id} ({excerpt.at.astimezone(by.profile.zone):%Y-%m-%d %H:%M}{workspace})\n{excerpt.text}"
+    )
 
 
 def _ways_on(opened: lookup.Opened, option: str) -> list[str]:
@@ -117,8 +119,10 @@ def _nothing(asked: Asked) -> str:
     return "Nothing in past work matches" + (" in that time." if asked.since or asked.until else ".")
 
 
-def _limits(reaches: Sequence[Reach], asked: Asked) -> list[str]:
+def _limits(reaches: Sequence[Reach], asked: Asked, found: list[lookup.Found]) -> list[str]:
     notes = []
+    if found and all(each.by_meaning_alone for each in found):
+        notes.append("Nothing has the query's words. These come nearest in meaning, and may be unrelated.")
     if asked.query.strip() and runtime.encoder is None:
         notes.append("This search went by keywords alone.")
     if any(map(lookup.count_unindexed, reaches)):

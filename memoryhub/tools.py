@@ -91,7 +91,9 @@ KindName = Annotated[
     ),
 ]
 PATHS, COMMANDS = AliasChoices("paths", "path", "globs"), AliasChoices("commands", "command")
-Where = Annotated[Literal["memories", "past"], _forgiving(lambda text: _WHERE.get(text.strip().lower(), text))]
+Where = Annotated[
+    Literal["memories", "past"], _forgiving(lambda text: _WHERE.get(text.strip().lower(), text))
+]
 _WHERE = dict.fromkeys(["past", "past work", "past_work", "history", "conversations"], "past") | {
     "": "memories",
     "memory": "memories",
@@ -150,7 +152,9 @@ class Search(Tool):
 
     name = "memory_search"
     read_only = True
-    query: Text = Field("", validation_alias=AliasChoices("query", "q"), description="Empty lists the newest.")
+    query: Text = Field(
+        "", validation_alias=AliasChoices("query", "q"), description="Empty lists the newest."
+    )
     limit: int = Field(8, ge=1, le=50)
     scope: Literal["workspace", "all"] = Field("workspace", description="all: other projects' memories too.")
     where: Where | None = Field(None, description="past: this project's earlier conversations and commits.")

@@ -90,3 +90,18 @@ def test_dshs_own_mcp_client_gets_the_section_and_the_tools(hub, tmp_path):
         assert "用中文回答" in chat.say("hello").system
         assert "Saved as #2" in chat.use("mcp__memory__memory_note", text="部署用 make ship")
         assert "部署用 make ship" in dsh.chat().use("mcp__memory__memory_search", query="部署")
+
+
+def test_past_work_is_searched_with_and_without_a_hub_for_the_provider_named(hub, tmp_path):
+    messages = [{"role": "user", "text": "We choose aiohttp, since httpx stalled."}]
+    hub.call("POST", "/turns", session="s", turn=1, cwd=str(tmp_path), provider="deepseek", messages=messages)
+
+    def search(*arguments):
+        call = ("memory_search", {"query": "aiohttp", "where": "past", "since": "last week"})
+        return converse(hub.env, tmp_path, call, arguments=arguments)[2][0].content[0].text
+
+    for leave in (lambda: None, hub.stop):
+        leave()
+        assert "httpx stalled" in search("--provider", "deepseek")
+        assert "httpx" not in (unnamed := search()) and "named no provider" in unnamed
+        assert "httpx stalled" in hub.run("search", "aiohttp", "--where", "past", "--cwd", tmp_path)

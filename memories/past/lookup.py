@@ -29,8 +29,8 @@ ROOM, LEAST_CHARS = 6000, 700
 OPENED_CHARS, OPENED_TURNS = 12_000, 30
 # The index holds words alone. The model reads what they find, and so many of the latest turns and commits.
 LATEST = 100
-# How near in meaning a text must be that has none of the query's words.
-NEAR = 0.33
+# How near in meaning a text must be that has none of the query's words: by itself, and beside the best.
+NEAR, NEARLY = 0.26, 0.6
 
 _ID = re.compile(r"(?:conversation:)?(\d{1,15})(?::(\d{0,9})(-?)(\d{0,9}))?|commit:([0-9a-f]{7,64})")
 
@@ -38,6 +38,8 @@ _ID = re.compile(r"(?:conversation:)?(\d{1,15})(?::(\d{0,9})(-?)(\d{0,9}))?|comm
 class Found(NamedTuple):
     reach: Reach
     excerpt: Excerpt
+    # It has none of the query's words.
+    by_meaning_alone: bool = False
 
 
 class Opened(NamedTuple):
@@ -75,8 +77,11 @@ def look_up(
     for _score, reach, passage in sorted(scored, key=lambda each: -each[0]):
         if len(chosen) < count and (said := [each for each in passage.said if each.key not in seen]):
             seen.update(each.key for each in said)
-            chosen.append((reach, Passage(passage.match, said, wanted)))
-    return [Found(reach, each.excerpt(max(room // len(chosen), LEAST_CHARS))) for reach, each in chosen]
+            chosen.append((reach, Passage(passage.match, said, wanted), bool(wanted and not passage.wanted)))
+    return [
+        Found(reach, each.excerpt(max(room // len(chosen), LEAST_CHARS)), alone)
+        for reach, each, alone in chosen
+    ]
 
 
 def words_sought(query: str) -> Weights:
@@ -116,7 +121,8 @@ def _with_meaning(
             near, at = max((nearness(each), at) for at, each in enumerate(passage.said))
             if near >= NEAR:
                 found.append((near, reach, Passage(match, passage.said[at : at + 2])))
-    return found
+    best = max((score for score, *_ in found), default=0)
+    return [each for each in found if each[2].wanted or each[0] >= NEARLY * best]
 
 
 @lru_cache(maxsize=2000)

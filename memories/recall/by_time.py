@@ -25,7 +25,7 @@ def excerpts_for(
     """None if the message is to be judged by its words, like any other."""
     message, now = readable(message), datetime.now(where.profile.zone)
     if context.subagent or not (asked := looking_back.read(message, now)):
-        return None
+        return [] if intent.is_small_talk(message) else None
     opens = _opens(message, context, turn, after_greeting=not asked.bare)
     if asked.resumes and not opens:
         return None if asked.subject else []
@@ -56,13 +56,17 @@ def _opens(message: str, context: Context, turn: int | None, *, after_greeting: 
     conversation = context.conversation
     if context.place.parent or (conversation and conversation.parent_id):
         return False
-    before = [row.message for row in deferred.unwritten(context.key, Recall) if not (row.by_tool or row.by_step)]
+    before = [
+        row.message for row in deferred.unwritten(context.key, Recall) if not (row.by_tool or row.by_step)
+    ]
     before += [conversation.last_message] if conversation else []
     before = [text for text in before if text and readable(text)[:100] != message[:100]]
     logged = list(conversation.turns.all()[:2]) if conversation else []
     earlier = max(len(logged), (turn or 1) - 1, bool(before))
     before += [text for each in logged for text in each.said_by_user]
-    return not earlier or (after_greeting and earlier == 1 and bool(before) and all(map(intent.is_small_talk, before)))
+    return not earlier or (
+        after_greeting and earlier == 1 and bool(before) and all(map(intent.is_small_talk, before))
+    )
 
 
 def _names_its_work(said: list[Said], now: datetime) -> bool:

@@ -86,11 +86,12 @@ def recall(
 
     # Rank. Past work comes first, while the embedding model reads the message.
     quoted = past_work.Quoted()
-    asked = wanted.message if wanted.query else ""
     if preview:
-        quoted = past_work.previewed(asked, context, preview.listener, has=known.has)
+        quoted = past_work.previewed(wanted.message, context, preview.listener, has=known.has)
     elif message.strip():
-        quoted = past_work.for_message(asked, context, listener or Listener(), shown=shown, has=known.has)
+        quoted = past_work.for_message(
+            wanted.message, context, listener or Listener(), shown=shown, has=known.has, turn=turn_number
+        )
     scope = named_workspaces.widen(context.scope, wanted.message) if wanted.query else context.scope
     room = budget.of(by.profile, wide=wanted.mode != traces.Mode.RELEVANT)
     previous = context.conversation.last_message if context.conversation and not preview else ""

@@ -25,7 +25,8 @@ _GOES_ON = _either(
 )
 _MENTIONS = _either("what|how|why|when|if", '[`"“什怎]')
 _WHERE_IT_ENDED = _either(
-    r"(?:left|leave) (?:off|it|things)|where (?:were we|was i)|where (?:did |had )?(?:we|i|you) (?:stop|g[eo]t)\w*"
+    r"(?:left|leave) (?:off|it|things)"
+    r"|where (?:did |had )?(?:we|i|you) (?:stop|g[eo]t)\w*"
     r"|(?:what|where) (?:(?:were|was) (?:we|i|you)|(?:we|i|you) (?:were|was))(?= (?:do|work|up to)|\W*$)",
     r"[做干聊说讲改写弄搞行展]到(?:哪[里儿]?|什么地方)(?:一?步)?|没[做干写弄搞]完",
 )
@@ -35,10 +36,13 @@ _LAST_TIME = _either(
 )
 # A task may name a time too: "chart last week's orders".
 _ASKS = _either(
-    r"(?:did|didn't|were|was|had|have) (?:we|i|you)|(?:we|i|you) (?:\w{2,}(?<!e)ed|agreed|did|had|were|was|made|got"
-    r"|hit|saw|ran|wrote|said|told|found|chose|built|spoke|gave|left|set)|what happened|remind me|recap"
-    r"|(?:what|how|why) (?:was|were) (?:that|those)|(?:that|those) [\w -]{1,40} from|our (?:conversation|discussion|chat|work)",
-    r"(?<!今天)(?<!我们)[天周月晚日号的一二三四五六]那[个次些条段]|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾"
+    r"(?:did|didn't|were|was|had|have) (?:we|i|you)|(?:we|i|you) (?:\w{2,}(?<!e)ed|agreed|did"
+    r"|had|were|was|made|got|hit|saw|ran|wrote|said|told|found|chose|built|spoke|gave|left|set)"
+    r"|what happened|remind me|recap"
+    r"|(?:what|how|why) (?:was|were) (?:that|those)|(?:that|those) [\w -]{1,40} from"
+    r"|our (?:conversation|discussion|chat|work)",
+    r"(?<!今天)(?<!我们)[天周月晚日号的一二三四五六]那[个次些条段]"
+    r"|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾"
     r"|(?:说|聊|提|讨论|商量|遇|碰|[决确]定)[到过好了]?的|(?:我们|咱们?|你)\w{0,12}[了过](?![吧。!]|$)"
     r"|(?:我们|咱们?|你)\w{0,6}为(?:什么|啥)|为(?:什么|啥)(?:我们|咱|你|[要选改换用])",
 )
@@ -85,7 +89,9 @@ def read(message: str, now: datetime) -> LookingBack | None:
     goes_on = _GOES_ON.search(rest)
     # In "make the loop continue" it is no command. Chinese may put the subject first.
     lead = rest[: goes_on.start()] if goes_on else ""
-    commands = goes_on and not _MENTIONS.search(lead) and (not _subject(lead) or (refers and not lead.isascii()))
+    commands = (
+        goes_on and not _MENTIONS.search(lead) and (not _subject(lead) or (refers and not lead.isascii()))
+    )
     ended = _WHERE_IT_ENDED.search(rest)
     subject = _subject(rest)
     if (commands or ended) and (refers or not subject or (ended and (commands or "off" in ended[0]))):

@@ -15,7 +15,7 @@ from memories.past.excerpts import Excerpt
 from memories.past.reach import Listener, Reach
 from memories.places.conversations import Context
 from memories.places.place import Place
-from memories.recall import past_selection
+from memories.recall import by_time, ledger, past_selection
 from memories.recall.past_selection import Has
 
 # Characters for a message and its steps together, frames included.
@@ -53,11 +53,20 @@ def prepare(context: Context) -> None:
 
 
 def for_message(
-    message: str, context: Context, listener: Listener, *, shown: Collection[str] | None, has: Has
+    message: str,
+    context: Context,
+    listener: Listener,
+    *,
+    shown: Collection[str] | None,
+    has: Has,
+    turn: int | None = None,
 ) -> Quoted:
     if (where := reach.of_agent(context, listener)) is None:
         return _switched_off(context)
-    found = relevance.for_message(where, message, told=_told(context, shown), room=ROOM)
+    told = _told(context, shown) | _told_by_tools(context, where)
+    found = by_time.excerpts_for(message, where, context, turn=turn, told=told, room=ROOM)
+    if found is None:
+        found = relevance.for_message(where, message, told=told, room=ROOM)
     return _quoted(found, ROOM, [message], where, context, has)
 
 
@@ -83,7 +92,8 @@ def for_files(
         *(row.message for row in waiting if not row.by_step),
     ]
     message = next(filter(None, reversed(messages)), "")
-    found = relevance.for_files(where, paths, message, told=_told(context, shown), room=room)
+    told = _told(context, shown) | _told_by_tools(context, where)
+    found = relevance.for_files(where, paths, message, told=told, room=room)
     return _quoted(found, room, [message, call], where, context, has) if found else Quoted()
 
 
@@ -109,6 +119,13 @@ def previewed(
     return quoted
 
 
+def record_tool_use(found: list[Excerpt], context: Context, turn: int | None) -> None:
+    if found:
+        row = Recall(by_tool=True, turn_number=turn)
+        Quoted(found).note_in(row)
+        ledger.record(row, context, used=[], mentioned=[])
+
+
 def _switched_off(context: Context) -> Quoted:
     return Quoted(trace={"off": "workspace" if context.by.profile.past_work else "profile"})
 
@@ -123,7 +140,7 @@ def _quoted(
 
 
 def _told(context: Context, shown: Collection[str] | None) -> set[str]:
-    rows = [(row.uid, row.excerpts) for row in deferred.unwritten(context.key, Recall)]
+    rows = [(row.uid, row.excerpts) for row in deferred.unwritten(context.key, Recall) if not row.by_tool]
     if shown:
         # A fork's context holds recalls that belong to its parent.
         rows += _quoted_under(list(shown), context.by.user.pk)
@@ -138,10 +155,27 @@ def _told(context: Context, shown: Collection[str] | None) -> set[str]:
     }
 
 
+def _told_by_tools(context: Context, where: Reach) -> set[str]:
+    """A tool's result is in context for as long as its turn is."""
+    held = where.in_context
+    assert held
+    quoted = [row.excerpts for row in deferred.unwritten(context.key, Recall) if row.by_tool]
+    for key, turn, at, shown in _quoted_by_tools(list(held.conversations)) if held.conversations else ():
+        if held.holds(key, held.from_turn if turn is None else turn, at.timestamp()):
+            quoted.append(shown)
+    return {key for shown in quoted for each in shown for key in each["keys"]}
+
+
+@prepared
+def _quoted_by_tools(conversation_ids: list[int]) -> QuerySet[Recall, Any]:
+    rows = Recall.objects.filter(conversation__in=conversation_ids, by_tool=True).exclude(excerpts=[])
+    return rows.values_list("conversation", "turn_number", "at", "excerpts")
+
+
 @prepared
 def _quoted_in(conversation_id: int) -> QuerySet[Recall, Any]:
     return (
-        Recall.objects.filter(conversation=conversation_id)
+        Recall.objects.filter(conversation=conversation_id, by_tool=False)
         .exclude(excerpts=[])
         .values_list("uid", "excerpts")
     )

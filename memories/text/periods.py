@@ -128,9 +128,7 @@ def warm_up() -> None:
 
 def _respelled(text: str) -> str:
     text = chinese.simplified(text).lower()
-    text = re.sub(
-        "(?<![周期拜])[一二两三四五六七八九十]{1,3}", lambda found: _digits(found[0]), text
-    )
+    text = re.sub("(?<![周期拜])[一二两三四五六七八九十]{1,3}", lambda found: _digits(found[0]), text)
     for pattern, plain in _RESPELLINGS:
         text = pattern.sub(plain, text)
     return text

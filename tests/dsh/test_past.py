@@ -57,3 +57,32 @@ def test_opening_a_file_brings_the_commit_that_explains_it(owner, dsh, tmp_path)
     request = chat.say("Tidy this module.", ("read", {"file_path": "retry.py"}))
     assert PAST not in chat.requests[0]
     assert "Other people's text" in request.new and "trips its limiter" in request.new
+
+
+def test_continue_brings_the_end_of_the_last_conversation_only_at_the_start(owner, dsh):
+    dsh.chat().say(DECISION)
+    wait_for(owner.turns)
+    busy = dsh.chat()
+    assert PAST not in busy.say("continue the loop on error")
+    assert PAST not in busy.say("continue")
+    wait_for(lambda: len(owner.turns()) == 3)
+    opening = dsh.chat().say("continue").new
+    assert "the loop on error" in opening and DECISION not in opening
+    owner.do(
+        "import datetime; turn = me.profile.turns.earliest('at'); turn.at -= datetime.timedelta(1)"
+        "; turn.save()"
+    )
+    opening = dsh.chat().say("接着昨天的继续").new
+    assert DECISION in opening and "the loop on error" not in opening
+
+
+def test_the_agent_searches_past_work_and_recall_does_not_repeat_it(owner, dsh):
+    dsh.chat().say(DECISION)
+    wait_for(owner.turns)
+    chat = dsh.chat()
+    chat.say("hello")
+    assert DECISION in chat.use("memory_search", query="aiohttp", where="past", since="yesterday")
+    assert chat.say(QUESTION).count(DECISION) == 1
+    assert "is no date" in chat.use("memory_search", where="past", since="whenever")
+    owner.do("me.profile.turns.update(provider='on-premises')")
+    assert DECISION not in dsh.chat().use("memory_search", query="aiohttp", where="past")

@@ -3,6 +3,7 @@
 import { conversationOf } from './conversation.mjs'
 import { generated } from './files.mjs'
 import { describe, TEXT } from './hub.mjs'
+import { listener } from './recall.mjs'
 
 const FORGET = 'memory_forget'
 // Where approval is switched off, DSH reports a refusal by the user, so this must fit both cases.
@@ -23,7 +24,7 @@ export function addTools(ctx, hub) {
         const { place, turn } = exec.agent ? conversationOf(exec.agent.session) : {}
         const options = { signal: exec.signal, timeoutMs: hub.stalled ? STALLED_MS : undefined }
         try {
-          const fields = { ...place, turn, arguments: given }
+          const fields = { ...place, turn, ...(exec.agent && listener(exec.agent.session)), arguments: given }
           return (await hub.call('POST', `/tools/${definition.name}`, fields, TEXT, options)).text
         } catch (error) {
           throw new Error(describe(error))

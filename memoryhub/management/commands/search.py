@@ -23,8 +23,12 @@ class Command(ProfileCommand):
         super().add_arguments(parser)
         parser.add_argument("query", nargs="?", default="", help="without it, the newest are listed")
         parser.add_argument("--where", choices=["memories", "past"], help="default: memories")
-        parser.add_argument("--since", default="", metavar="DATE", help='past work from then on: 2026-03-09, "last week"')
-        parser.add_argument("--until", default="", metavar="DATE", help="past work up to the end of that time")
+        parser.add_argument(
+            "--since", default="", metavar="DATE", help='past work from then on: 2026-03-09, "last week"'
+        )
+        parser.add_argument(
+            "--until", default="", metavar="DATE", help="past work up to the end of that time"
+        )
         parser.add_argument("--open", default="", metavar="ID", help="show more of a result from past work")
         parser.add_argument("--limit", type=int, default=10, metavar="N", help="default: 10")
         parser.add_argument("--cwd", type=Path, metavar="FOLDER", help="search only this folder's project")
