@@ -31,6 +31,9 @@ OPENED_CHARS, OPENED_TURNS = 12_000, 30
 LATEST = 100
 # How near in meaning a text must be that has none of the query's words: by itself, and beside the best.
 NEAR, NEARLY = 0.26, 0.6
+# What it adds to that if the text has all of those words in the other language.
+GLOSSES = 0.2
+READ_CHARS = 1500
 
 _ID = re.compile(r"(?:conversation:)?(\d{1,15})(?::(\d{0,9})(-?)(\d{0,9}))?|commit:([0-9a-f]{7,64})")
 
@@ -105,10 +108,11 @@ def _with_meaning(
     within: Period,
     encoder: Encodes,
 ) -> list[tuple[float, Reach, Passage]]:
-    asked = _vector(readable(query), encoder)
+    asked, ideas = _meaning(readable(query), encoder)
 
     def nearness(said: Said) -> float:
-        return float(np.inner(asked, _vector(said.text[:1500], encoder)))
+        vector, glossed = _meaning(said.text[:READ_CHARS], encoder)
+        return float(np.inner(asked, vector)) + GLOSSES * len(ideas & glossed) / max(len(ideas), 1)
 
     found = []
     for score, reach, passage in scored:
@@ -125,9 +129,10 @@ def _with_meaning(
     return [each for each in found if each[2].wanted or each[0] >= NEARLY * best]
 
 
-@lru_cache(maxsize=2000)
-def _vector(text: str, encoder: Encodes) -> Floats:
-    return encoder.baseline.centred(encoder.encode([chinese.simplified(text)])[0])
+@lru_cache(maxsize=1000)
+def _meaning(text: str, encoder: Encodes) -> tuple[Floats, frozenset[str]]:
+    vector = encoder.baseline.centred(encoder.encode([chinese.simplified(text)])[0])
+    return vector, frozenset(terms(text).glossed)
 
 
 def open_more(reaches: Sequence[Reach], name: str, *, chars: int = OPENED_CHARS) -> Opened:

@@ -80,39 +80,6 @@ class Passage:
         return Excerpt(f"commit:{commit.id}" if commit else turns, last.at, text, keys, self.match.score)
 
 
-def search(
-    reach: Reach,
-    query: str,
-    *,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    count: int = 5,
-    chars: int = 1500,
-) -> list[Excerpt]:
-    """The best matches with no gate, each of at most `chars` characters. An empty query gives the latest."""
-    wanted = words_asked(query)
-    if query.strip() and not wanted:
-        return []
-    found: list[Excerpt] = []
-    seen: set[str] = set()
-    for match in Ranker(reach, since, until).rank(wanted, count=3 * count):
-        passage = fetch(reach, match, wanted, since, until)
-        if passage and (said := [each for each in passage.said if each.key not in seen]):
-            seen.update(each.key for each in said)
-            found.append(Passage(match, said, wanted).excerpt(chars))
-        if len(found) == count:
-            break
-    return found
-
-
-def read(reach: Reach, conversation_id: int, first: int, last: int, *, chars: int) -> Excerpt | None:
-    """These turns of a conversation, whatever they are about."""
-    if not (said := trust.turns(reach, conversation_id, first, last)):
-        return None
-    name = f"conversation:{conversation_id}:{said[0].number}-{said[-1].number}"
-    return Excerpt(name, said[-1].at, excerpts.cut(said, chars), [each.key for each in said])
-
-
 def words_asked(text: str) -> Weights:
     return words_in(readable(text))
 

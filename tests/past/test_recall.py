@@ -1,5 +1,4 @@
-from memories.models import Recall, Workspace
-from memories.past import reach, search
+from memories.models import Recall
 from tests.past.conftest import DECISION, QUESTION, quoted, say
 
 POLICY = [
@@ -90,14 +89,3 @@ def test_words_cannot_leave_their_frame(agent):
     text = agent.recall(QUESTION, session="new")["text"]
     assert text.count("</memoryhub-past>") == 1
     assert [line for line in text.splitlines() if line.startswith(("User", "##"))][1:] == ["User:"]
-
-
-def test_search_has_no_gate_and_keeps_to_its_dates(agent, me):
-    say(agent, "march", DECISION, at="2026-03-04T12:00:00Z")
-    say(agent, "april", ("Slow the crawler down", "Now one page a second."), at="2026-04-04T12:00:00Z")
-    where = reach.of_person(Workspace.objects.get(), by=me)
-    april, march = search.search(where, "")
-    assert len(search.search(where, "crawler")) == 2
-    assert [each.id for each in search.search(where, "crawler", since=april.at)] == [april.id]
-    assert [each.id for each in search.search(where, "crawler", until=march.at)] == [march.id]
-    assert search.search(where, "zeppelin") == []

@@ -5,12 +5,13 @@ import random
 import pytest
 
 from memories.models import Conversation, Profile, Tombstone, Turn, Workspace
-from memories.past import reach, search
+from memories.past import lookup, reach
 from memories.past.reach import Listener
 from memories.places import conversations, workspaces
 from memories.places.place import Place
 from memories.store import actions, erasing, profiles, review, undoing
 from memories.store.erasure_plan import Plan
+from memories.text.periods import Period
 from tests.past.conftest import DECISION, QUESTION, quoted, say
 from tests.support.agent import Agent
 
@@ -221,10 +222,15 @@ def test_no_excerpt_crosses_a_boundary_whatever_happens(client, me, member, seed
             by.profile.refresh_from_db()
             where = reach.of_agent(conversations.find(Place(cwd=folder), by=by), Listener(provider))
             text = " ".join(
-                each.text for each in search.search(where, "aiohttp crawler", count=20, chars=6000)
+                each.excerpt.text
+                for each in lookup.look_up([where], "aiohttp crawler", Period(), count=20, room=120_000)
             )
             asked = f"Why {chance.choice(sorted(words))}?"
             text += quoted(agents[by], asked, cwd=folder, provider=provider, session=f"ask{folder}")
+            for number, asked in enumerate(["continue", "what did we do in the past week?"]):
+                text += quoted(
+                    agents[by], asked, cwd=folder, provider=provider, session=f"on{number}{folder}"
+                )
             assert KEY not in text and "toolresult" not in text
             for word in (word for word in words if word in text):
                 source, first_provider = words[word]
