@@ -139,11 +139,13 @@ def compare_calls(hub, plain, bridged, rounds):
         added = median(times[bridged]) - median(times[plain])
         print(f"  {tool}: {spread(times[plain])} alone, {spread(times[bridged])} with the bridge;", end=" ")
         print(f"adds {added:.1f} ms a call, at a load of {psutil.getloadavg()[0]:.1f}")
+        quickest = [quantiles(times[dsh], n=10)[0] for dsh in times]
+        print(f"    tenth percentile: {quickest[0]:.1f} ms alone; adds {quickest[1] - quickest[0]:.1f}")
         alone, _idle, in_dsh, in_hub = (
             median(work[dsh, pid]) for dsh in times for pid in (dsh.process.pid, hub.process.pid)
         )
         print(
-            f"    processor time: {alone:.1f} ms alone; adds {in_dsh - alone:.1f} in DSH, {in_hub:.1f} in the hub"
+            f"    processor: {alone:.1f} ms alone; adds {in_dsh - alone:.1f} in DSH, {in_hub:.1f} in the hub"
         )
     held = bridged.chat().use("bash", command="make s0", description="Guarded")
     assert "did not run" in held and not bridged.errors, f"The bridge went without the hub: {bridged.errors}"

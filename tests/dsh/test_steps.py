@@ -56,8 +56,18 @@ def test_a_memory_comes_once_with_the_result_and_the_prefix_holds(owner, dsh, fo
     assert [RULE in request.new for request in chat.requests] == [False, False, True, False]
     assert last.count(RULE) == 1
     assert all(later.continues(earlier) for earlier, later in pairwise(chat.requests))
+    assert RULE in dsh.chat(cwd=folder).say("Go on.", write("src/d.py")).new
     assert chat.fork().say("Go on.", read("src/a.py")).count(RULE) == 1
     assert not dsh.errors
+
+
+@needs_bash
+def test_the_fix_for_an_error_comes_with_the_failure(owner, dsh, folder):
+    save(owner, fix := "On `listen EADDRINUSE: address already in use`, stop the old storybook first.")
+    (folder / "log").write_text(
+        "ok\n" * 500_000 + "\x1b[31mError: listen EADDRINUSE: address already in use\n"
+    )
+    assert fix in dsh.chat(cwd=folder).say("Go on.", bash("cat log; exit 1")).new
 
 
 @needs_git

@@ -22,7 +22,7 @@ const DESCRIBED = {
 
 /** DSH has not checked the arguments yet, so they may be anything. */
 export function callOf(ctx, { name, arguments: given, agent: { session } }) {
-  const { command, path, ...rest } = Object.hasOwn(DESCRIBED, name) ? DESCRIBED[name](given ?? {}) : {}
+  const { command, path, ...rest } = described(name, given)
   const current = ctx.get('workingDirectory')?.get(session) ?? session.header.cwd ?? ''
   const workdir = resolve(current, asText(given?.workdir))
   const paths = asText(path) ? [path] : []
@@ -30,11 +30,19 @@ export function callOf(ctx, { name, arguments: given, agent: { session } }) {
   return { ...rest, command: asText(command), paths, workdir, roots: conversationOf(session).rootsOf(folders) }
 }
 
+export function isWrite({ name, arguments: given }) {
+  return Boolean(described(name, given).writes)
+}
+
 /** A command that exits with an error is no error to DSH, and some tools give the code only in words. */
 export function outcomeOf(result) {
   const output = textOf(result)
   const code = result.value?.exitCode ?? EXIT_CODE.exec(output.slice(-100))?.[1] ?? 0
   return { output, failed: result.isError || Number(code) !== 0 }
+}
+
+function described(name, given) {
+  return Object.hasOwn(DESCRIBED, name) ? DESCRIBED[name](given ?? {}) : {}
 }
 
 function asText(value) {

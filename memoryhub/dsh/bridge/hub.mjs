@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 
 import { readJson } from './files.mjs'
-import { isUninstalled, mayStart, runCommand, runningUrl } from './local.mjs'
+import { fetchLocally, isUninstalled, mayStart, runCommand, runningUrl } from './local.mjs'
 
 const PATIENT_MS = 30_000
 // A failure quicker than this costs a turn nothing, so the next turn may as well try again.
@@ -76,7 +76,7 @@ export class Hub {
     for (const each of signals) each?.addEventListener('abort', abort)
     try {
       for (const each of signals) each?.throwIfAborted()
-      const response = await fetch(`${url.replace(/\/$/, '')}/api/v1${path}${query}`, {
+      const response = await (connection.url ? fetch : fetchLocally)(`${url.replace(/\/$/, '')}/api/v1${path}${query}`, {
         method,
         headers: { authorization: `Bearer ${connection.token}`, 'content-type': 'application/json' },
         body: method === 'GET' ? undefined : JSON.stringify(fields),

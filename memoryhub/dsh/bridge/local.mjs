@@ -1,9 +1,26 @@
-// The hub on this computer: where it listens, and running its commands.
+// The hub on this computer: where it listens, calling it, and running its commands.
 
 import { spawn } from 'node:child_process'
 import { existsSync, readdirSync } from 'node:fs'
+import { Agent, request } from 'node:http'
 
 import { readJson } from './files.mjs'
+
+const IDLE_MS = 30_000
+const agent = new Agent({ keepAlive: true, timeout: IDLE_MS })
+
+/** As much of `fetch` as the hub needs. That costs a millisecond more, and every tool call would pay it. */
+export function fetchLocally(url, { body, ...options }) {
+  return new Promise((resolve, reject) => {
+    const fail = (cause) => reject(options.signal.reason ?? new TypeError('fetch failed', { cause }))
+    const sent = request(url, { ...options, agent }, (response) => {
+      let text = ''
+      response.setEncoding('utf8').on('data', (piece) => (text += piece))
+      response.on('error', fail).on('end', () => resolve({ status: response.statusCode, text: () => text }))
+    })
+    sent.on('error', fail).end(body)
+  })
+}
 
 /** Undefined unless it is running, so that nothing is sent to whatever has its port now. */
 export function runningUrl(local) {

@@ -1,7 +1,7 @@
 // Recall during a turn: guards before a tool call, and memories with its result.
 // The hub works while DSH writes its log to disk, which it does before a call and before the next step.
 
-import { callOf, outcomeOf } from './calls.mjs'
+import { callOf, isWrite, outcomeOf } from './calls.mjs'
 import { conversationOf } from './conversation.mjs'
 import { generated } from './files.mjs'
 import { STEP } from './hub.mjs'
@@ -43,18 +43,19 @@ export function recallInSteps(ctx, hub) {
 
   ctx.on('tools/execute', (exec, next) => {
     held.delete(exec)
+    // A write that succeeds has nothing to tell, so there is no need to wait for it.
+    if (concerns(exec) && isWrite(exec)) queue(exec, { output: '', failed: false })
     return next()
   })
 
   ctx.on('tools/post-execute', async (exec, result, next) => {
     const decision = await next()
     if (!concerns(exec)) return decision
-    const batch = batchOf(exec.agent.session)
     if (!held.has(exec)) {
-      // One after the other, so that parallel calls do not bring the same memory.
-      batch.done = batch.done.then(() => askAfter(exec, result, batch)).catch(() => {})
+      if (result.isError || !isWrite(exec)) queue(exec, outcomeOf(result))
       return decision
     }
+    const batch = batchOf(exec.agent.session)
     const refusal = { ...held.get(exec), text: `${NOT_APPROVED}\n${held.get(exec).text}` }
     // A program that called the tool may swallow its error.
     if (exec.parent && !batch.answers.some(({ text }) => text === refusal.text)) batch.answers.push(refusal)
@@ -89,10 +90,15 @@ export function recallInSteps(ctx, hub) {
     return answer
   }
 
-  async function askAfter(exec, result, batch) {
+  /** One after the other, so that parallel calls do not bring the same memory. */
+  function queue(exec, outcome) {
+    const batch = batchOf(exec.agent.session)
+    batch.done = batch.done.then(() => askAfter(exec, outcome, batch)).catch(() => {})
+  }
+
+  async function askAfter(exec, { output, failed }, batch) {
     const { session } = exec.agent
     if (batches.get(session) !== batch) return
-    const { output, failed } = outcomeOf(result)
     const answer = await ask(exec, {
       ...callOf(ctx, exec),
       output: fitted(output, OUTPUT_CHARS),
