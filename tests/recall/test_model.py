@@ -179,6 +179,12 @@ def test_the_default_model_puts_translations_together(encoder):
     assert english @ other < RELATED_MEANING
 
 
+def test_the_converted_standard_model_agrees_with_pytorch(encoder):
+    """The cosines are those of transformers at full precision."""
+    first, *others = encoder.encode(["Logs are kept for 30 days", "日志保留 30 天", "I like cats"])
+    assert [first @ other for other in others] == pytest.approx([0.862, 0.483], abs=0.02)
+
+
 def test_a_converted_folder_agrees_with_the_published_export_of_the_same_model(tmp_path):
     published = downloaded("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", "tokenizer.json")
     source = downloaded(*SMALL_MODEL)

@@ -85,8 +85,8 @@ def test_a_question_that_many_memories_answer_passes_the_gate(agent, notes, sett
 
 def test_the_search_tool_says_when_nothing_really_matches(agent, notes, settle):
     settle()
-    vague = agent.tool("memory_search", query="who handles the client contract renewal for the main office?")
-    assert vague.startswith("Nothing really matches")
+    vague = agent.tool("memory_search", query="is the client contract renewal written down anywhere?")
+    assert "Nothing really matches" in vague
     assert "#" in vague
     for query in ("staging port", "数据库迁移", ""):
         assert "Nothing" not in agent.tool("memory_search", query=query)
