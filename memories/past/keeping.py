@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection
+from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from memories.db.prepared import prepared
 from memories.errors import NotFound
 from memories.models import Evidence, Memory, State, Workspace
 from memories.models.actors import Actor
@@ -52,17 +54,21 @@ def keep(name: str, keys: Collection[str], about: str, workspace: Workspace | No
 
 def memory_of(excerpt: Excerpt, workspace: Workspace | None, *, by: Actor) -> Memory | None:
     """The one that was made from all of the excerpt, however it has been edited since."""
-    if excerpt.source == "commit":
+    if turns := turns_of(excerpt):
+        kept = _kept_from_turns(by.user.pk, turns)
+    else:
         # A rebase changes a commit's id, but neither its date nor its words.
         opening = words_of(excerpt).partition("\n")[0][:100]
-        same = Q(role="commit", said_at=excerpt.at, quote__startswith=opening, memory__workspace=workspace)
-    else:
-        same = Q(turn__in=list(map(trust.turn_of, excerpt.keys)))
-    quotes = Evidence.objects.filter(same, kept=True, profile=by.profile, user=by.user)
-    counts = Counter(quotes.values_list("memory", flat=True))
-    whole = [pk for pk, count in counts.items() if count >= len(excerpt.keys)]
+        quotes = _kept_from_commits(workspace.pk, by.user.pk, excerpt.at) if workspace else []
+        kept = [pk for pk, quote in quotes if quote.startswith(opening)]
+    if not (whole := [pk for pk, count in Counter(kept).items() if count >= len(excerpt.keys)]):
+        return None
     living = Memory.objects.of(by).filter(pk__in=whole, state__in=(*IN_USE, State.DISABLED))
-    return living.order_by("number").first() if whole else None
+    return living.order_by("number").first()
+
+
+def turns_of(excerpt: Excerpt) -> list[int]:
+    return list(filter(None, map(trust.turn_of, excerpt.keys)))
 
 
 def words_of(excerpt: Excerpt) -> str:
@@ -70,3 +76,15 @@ def words_of(excerpt: Excerpt) -> str:
         f"{role.title()}: {text}" if role in ("user", "assistant") else text
         for role, text in rereading.messages_in(excerpt)
     )
+
+
+@prepared
+def _kept_from_turns(user_id: int, turn_ids: list[int]) -> QuerySet[Evidence, int]:
+    quotes = Evidence.objects.filter(turn__in=turn_ids, user=user_id, kept=True)
+    return quotes.order_by().values_list("memory", flat=True)
+
+
+@prepared
+def _kept_from_commits(workspace_id: int, user_id: int, at: datetime) -> QuerySet[Evidence, tuple[int, str]]:
+    quotes = Evidence.objects.filter(turn=None, role="commit", said_at=at, user=user_id, kept=True)
+    return quotes.filter(memory__workspace=workspace_id).order_by().values_list("memory", "quote")

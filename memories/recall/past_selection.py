@@ -1,13 +1,15 @@
 """Which of the excerpts that were found reach the model, and the trace of that."""
 
 from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
-from memories.models import Memory
+from memories.db.prepared import prepared
+from memories.models import Dismissal, Memory
 from memories.models.actors import Actor
-from memories.past import excerpts, keeping, trust
+from memories.past import excerpts, keeping
 from memories.past.excerpts import Excerpt
 from memories.past.reach import Reach
 from memories.past.search import Ranker, fetch, words_asked
@@ -28,7 +30,7 @@ def select(
     """`asked` has the message and, for a step, its call."""
     picks, entries = [], []
     for excerpt in found:
-        if any(_is_dismissed(excerpt, text, by) for text in asked if text):
+        if _is_dismissed(excerpt, asked, by):
             entries.append(_entry(excerpt, Verdict.DISMISSED, where))
         elif (memory := keeping.memory_of(excerpt, where.workspace, by=by)) and (
             keeping.words_of(excerpt) in memory.text and has(memory)
@@ -65,12 +67,23 @@ def _entry(excerpt: Excerpt, verdict: Verdict, where: Reach, **facts: float) -> 
     return {"id": excerpt.id, "keys": excerpt.keys, "day": day, **figures}
 
 
-def _is_dismissed(excerpt: Excerpt, asked: str, by: Actor) -> bool:
-    if excerpt.source == "commit":
-        marked = Q(commit__in=excerpt.keys)
-    else:
+def _is_dismissed(excerpt: Excerpt, asked: Sequence[str], by: Actor) -> bool:
+    if turns := keeping.turns_of(excerpt):
         # What was added to the conversation after the mark has not been judged.
-        marked = Q(turn__in=list(map(trust.turn_of, excerpt.keys)), at__gte=excerpt.at)
-    marks = by.profile.dismissals.filter(marked, user=by.user).order_by("-pk")
-    messages = list(dict.fromkeys(marks.values_list("message", flat=True)))[:DISMISSALS_READ]
-    return any(similarity.among_texts(asked[:DISMISSED_CHARS], messages))
+        marks = _marks_on_turns(by.user.pk, turns, excerpt.at)
+    else:
+        marks = _marks_on_commit(by.profile.pk, by.user.pk, excerpt.keys[0])
+    messages = list(dict.fromkeys(marks))[:DISMISSALS_READ]
+    return any(any(similarity.among_texts(text[:DISMISSED_CHARS], messages)) for text in asked if text)
+
+
+@prepared
+def _marks_on_turns(user_id: int, turn_ids: list[int], since: datetime) -> QuerySet[Dismissal, str]:
+    marks = Dismissal.objects.filter(user=user_id, turn__in=turn_ids, at__gte=since)
+    return marks.order_by("-pk").values_list("message", flat=True)
+
+
+@prepared
+def _marks_on_commit(profile_id: int, user_id: int, key: str) -> QuerySet[Dismissal, str]:
+    marks = Dismissal.objects.filter(profile=profile_id, user=user_id, commit=key)
+    return marks.order_by("-pk").values_list("message", flat=True)

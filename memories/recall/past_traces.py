@@ -29,6 +29,7 @@ _VERDICTS = {
 _OFF = {
     "profile": gettext_noop("Past work is switched off for this profile."),
     "workspace": gettext_noop("Past work is switched off for this workspace."),
+    "place": gettext_noop("Past work comes only within a workspace."),
 }
 
 

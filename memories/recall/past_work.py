@@ -107,6 +107,8 @@ def previewed(
     context = replace(context, place=replace(place, session=new_uid()), conversation=None, parent=None)
     if (where := reach.of_agent(context, listener)) is None:
         return _switched_off(context)
+    if not (where.workspace or where.checkout):
+        return Quoted(trace={"off": "place"})
     quoted, told = for_message(message, context, listener, shown=(), has=has), set()
     if paths:
         room, told = quoted.room or 0, {key for each in quoted.excerpts for key in each.keys}

@@ -88,7 +88,9 @@ def quotes_of(recalls: list[Recall], workspace: Workspace | None, by: Actor) -> 
         for each in row.excerpts:
             excerpt = reader.excerpt(each["id"], each["keys"], row.message)
             shown = card(excerpt, workspace, row.message, by) if excerpt else None
-            dismissed = feedback.marks_on(row, each["id"], by=by).exists()
+            # A mark on some of its turns was for an earlier, shorter excerpt.
+            marks = feedback.marks_on(row, each["id"], by=by).count()
+            dismissed = excerpt is not None and marks >= len(excerpt.keys)
             quotes[row.pk].append(Quote(shown, each["later"], dismissed))
     return quotes
 
@@ -104,7 +106,7 @@ def search(query: str, within: Period, chosen: list[int], by: Actor) -> Search:
     reaches = [reach.of_person(workspace, by=by) for workspace in latest[:MOST_WORKSPACES]]
     results = lookup.look_up(reaches, query, within, count=RESULTS, room=RESULTS * RESULT_CHARS)
     return Search(
-        [card(excerpt, where.workspace, query, by) for where, excerpt in results],
+        [card(each.excerpt, each.reach.workspace, query, by) for each in results],
         sum(map(lookup.count_unindexed, reaches)),
         MOST_WORKSPACES if len(latest) > MOST_WORKSPACES else None,
     )

@@ -15,6 +15,9 @@ from memories import pruning
 from memories.models import Conversation, Dismissal, Evidence, Memory, Recall, State, Turn, Workspace
 from memories.past import reach, upkeep
 from memories.places import conversations, workspaces
+from memories.search.embedder import files
+from memories.search.embedder.encoder import Encoder
+from memories.search.embedding import runtime
 from memories.store import actions, erasing, profiles
 from memoryhub.transfer import discovery
 from memoryhub.transfer.importing import import_all
@@ -89,6 +92,7 @@ def test_a_preview_is_what_a_new_conversation_gets_and_changes_nothing(agent, br
 
 
 def test_a_preview_says_why_nothing_is_quoted(agent, decided, me):
+    assert "only within a workspace" in explanation(agent, cwd="")
     assert "not clear enough" in explanation(agent, "Run the crawler")
     assert "provider “other”" in explanation(agent, provider="other")
     workspaces.edit(Workspace.objects.get(), by=me, past_work=False)
@@ -139,6 +143,7 @@ def test_a_mark_does_not_hide_what_was_said_after_it(agent, decided, browser):
     dismiss(browser)
     say(agent, "earlier", ("Drop aiohttp from the crawler", "The crawler uses httpx again."), first=2)
     assert "httpx again" in quoted(agent)
+    assert text_of(asking_page(browser)).count("Marked as unhelpful") == 1
 
 
 @needs_git
@@ -263,6 +268,16 @@ def test_the_search_goes_by_date_and_ignores_the_switches(agent, browser, me):
         page, past = found(query)
         assert "400 sockets" in past and "polite" not in page
     assert browser.get(f"{HOME}conversations/?since=2026-13-45").status_code in (400, 422)
+
+
+@pytest.mark.slow
+def test_the_search_goes_by_meaning(agent, browser, settings, monkeypatch):
+    say(agent, "first", ("Customers cannot sign in, their password is refused", "The login form is mended."))
+    say(agent, "second", DECISION)
+    assert "mended" not in text_of(browser.get(f"{HOME}conversations/?q=user+authentication+failure"))
+    monkeypatch.setattr(runtime, "encoder", Encoder(files.default_model(settings.MODEL_CACHE_DIR)))
+    page = text_of(browser.get(f"{HOME}conversations/?q=user+authentication+failure"))
+    assert "mended" in page and "400 sockets" not in page
 
 
 @needs_git
