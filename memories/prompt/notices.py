@@ -13,6 +13,7 @@ from memories.places.conversations import Context
 from memories.prompt import framing, project, section, stamps
 from memories.prompt.loaded import NOTHING, Loaded
 from memories.prompt.stamps import Told
+from memories.prompt.stock import Stock
 from memories.prompt.vouching import vouched
 from memories.store.stored_sections import HEADINGS
 
@@ -91,7 +92,7 @@ def since(told: Told, prompt: Section | None, context: Context, loaded: Loaded =
     _changed_memories(notices, told | notices.told, scope, revision, prompt, bound)
     if prompt and (notices.texts or owed or _always_on_changed(scope, revision)):
         known = told | notices.told
-        for memory in section.always_on(scope, loaded).lines:
+        for memory in section.always_on(scope, Stock(scope), loaded).lines:
             if known.get(str(memory.number)) != stamps.of_memory(memory):
                 notices.show(memory, "The user has a new always-on memory. Apply it from now on:", scope)
     return notices
@@ -123,7 +124,9 @@ def _project_news(
     changed = _project_after(scope.workspace_id, revision)
     if len(changed) <= FEW_CHANGES and not vouched(filter(is_news, changed)):
         return
-    entries = project.lay_out(scope, loaded, taken=section.always_on(scope, loaded).lines).entries
+    stock = Stock(scope)
+    always_on = section.always_on(scope, stock, loaded).lines
+    entries = project.lay_out(scope, stock, loaded, taken=always_on).entries
     news = list(filter(is_news, entries))[0 if at_once else -MOST_NOTES :]
     if not news:
         return

@@ -3,19 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import QuerySet
-
-from memories.models import Memory, Priority, Source, State
+from memories.models import Memory, Priority, State
 from memories.models.scope import Scope
 from memories.prompt import framing
 from memories.prompt.loaded import Loaded
-from memories.prompt.vouching import vouched
+from memories.prompt.stock import Stock
 from memories.store.stored_sections import day_heading
 from memories.text.sizes import byte_size
-
-# Real lines are longer than this, which bounds how many rows are worth reading.
-SHORT_LINE_BYTES = 40
-FEWEST_ROWS = 200
 
 
 class Layout(NamedTuple):
@@ -27,21 +21,15 @@ class Layout(NamedTuple):
     room: int
 
 
-def lay_out(scope: Scope, loaded: Loaded, *, taken: Collection[Memory] = ()) -> Layout:
+def lay_out(scope: Scope, stock: Stock, loaded: Loaded, *, taken: Collection[Memory] = ()) -> Layout:
     """Fills the budget by priority, and then shortest first, which leaves the fewest out.
 
     Nothing here may depend on use or on the time, or the provider's cache would miss.
     """
     profile = scope.profile
-    if scope.workspace_id is None:
-        return Layout({}, [], 0)
-    rows = Memory.objects.within(scope).filter(workspace=scope.workspace_id)
-    most = max(profile.project_bytes // SHORT_LINE_BYTES, FEWEST_ROWS)
-    # Read apart, so that a flood of the agent's notes cannot crowd out a person's rules.
-    found = leading(rows.exclude(source=Source.AGENT), most) + leading(rows.filter(source=Source.AGENT), most)
-    found = [memory for memory in found if memory not in taken and not loaded.holds(memory)]
-    titles = vouched(found) if profile.project_bytes else {}
-    lines = {memory: framing.bare_line(memory, title) for memory, title in titles.items()}
+    here = (memory for memory in stock.project if memory.workspace_id == scope.workspace_id)
+    found = [memory for memory in here if memory not in taken and not loaded.holds(memory)]
+    lines = {each: framing.bare_line(each, stock.vouched[each]) for each in found if each in stock.vouched}
     entries: dict[Memory, tuple[str, str]] = {}
     room, days = profile.project_bytes, set()
     for memory in sorted(lines, key=lambda each: (_rank(each), byte_size(lines[each]), -each.number)):
@@ -56,15 +44,6 @@ def lay_out(scope: Scope, loaded: Loaded, *, taken: Collection[Memory] = ()) -> 
         sorted(rest, key=lambda memory: (_rank(memory), -memory.number)),
         room,
     )
-
-
-def leading(rows: QuerySet[Memory], most: int) -> list[Memory]:
-    """The first by priority, and then newest first."""
-    if len(found := list(rows[: most + 1])) > most:
-        found = []
-        for priority in Priority.values:
-            found += rows.filter(priority=priority).order_by("-number")[: most - len(found)]
-    return sorted(found, key=lambda memory: (Priority.values.index(memory.priority), -memory.number))
 
 
 def _rank(memory: Memory) -> tuple[bool, bool, int]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from memories.db import deferred
-from memories.models import Kind, Memory, Priority, Profile, Recall, Section
+from memories.models import Memory, Profile, Recall, Section
 from memories.models.scope import Scope
 from memories.places import conversations
 from memories.places.conversations import Context
 from memories.prompt import framing, project, stamps, titles
 from memories.prompt.loaded import NOTHING, Loaded
+from memories.prompt.stock import Stock
 from memories.store.stored_sections import Parts, blocks, render
 from memories.text.normalizing import digest
 from memories.text.sizes import byte_size
@@ -33,8 +34,6 @@ Use memory_note when the user asks you to remember something, and for what will 
 conversation: their preferences and corrections, decisions with the reason, commands and paths that were \
 hard to find, pitfalls with the fix. Do not save passing status, secrets, or what the repository already \
 says. Call memory_search first, and update an existing memory rather than add a second."""
-# No title line is shorter than this, which bounds how many rows the contents can need.
-SHORTEST_TITLE_BYTES = 8
 BRIEF_ORDER = ("rules", "always_on", "note", "persona", "guide", "contents")
 
 
@@ -94,15 +93,14 @@ def adopt(section_id: str, context: Context) -> Section:
     return Section(id=NONE)
 
 
-def compose(scope: Scope, loaded: Loaded = NOTHING) -> Section:
+def compose(scope: Scope, loaded: Loaded = NOTHING, stock: Stock | None = None) -> Section:
     """The section that a conversation starting now would get. It has no side effects."""
-    profile = scope.profile
-    files = {file.name: file.text for file in profile.persona_files.written()}
-    always = always_on(scope, loaded)
-    layout = project.lay_out(scope, loaded, taken=always.lines)
+    profile, stock = scope.profile, stock or Stock(scope)
+    files, always = stock.files, always_on(scope, stock, loaded)
+    layout = project.lay_out(scope, stock, loaded, taken=always.lines)
     in_full = [*always.lines, *layout.entries]
     left_out = [memory for memory in always.left_out if memory not in layout.entries]
-    contents = _contents(scope, loaded, [*left_out, *layout.rest], layout.room, in_full)
+    contents = _contents(stock, loaded, [*left_out, *layout.rest], layout.room, in_full)
     parts = Parts(
         guide=guide(profile),
         files=files,
@@ -131,12 +129,10 @@ def guide(profile: Profile) -> str:
     return f"{INTRODUCTION}\n{SAVING}" if profile.save_mode == Profile.SaveMode.MODEL else INTRODUCTION
 
 
-def always_on(scope: Scope, loaded: Loaded = NOTHING) -> AlwaysOn:
+def always_on(scope: Scope, stock: Stock, loaded: Loaded = NOTHING) -> AlwaysOn:
     """Fills the budget by priority, and then newest first, so that a new rule is never the one left out."""
     profile = scope.profile
-    memories = Memory.objects.within(scope).filter(always_on=True).select_related("workspace")
-    ranked = sorted(memories.order_by("-number"), key=lambda memory: Priority.values.index(memory.priority))
-    ranked = [memory for memory in ranked if not loaded.holds(memory)]
+    ranked = [each for each in stock.always_on if each.home in scope.homes and not loaded.holds(each)]
     lines, room = {}, profile.always_on_bytes
     for memory in ranked:
         line = framing.line(memory, profile.zone)
@@ -171,13 +167,12 @@ def _is_unsent(context: Context) -> bool:
 
 
 def _contents(
-    scope: Scope, loaded: Loaded, first: Sequence[Memory], spare: int, in_full: Sequence[Memory]
+    stock: Stock, loaded: Loaded, first: Sequence[Memory], spare: int, in_full: Sequence[Memory]
 ) -> dict[Memory, str]:
     """Titles for the `first`, which may also use the project's `spare` bytes, and then for general ones."""
-    if not (room := scope.profile.contents_bytes):
+    if not (room := stock.scope.profile.contents_bytes):
         return {}
-    rows = Memory.objects.within(scope).filter(workspace=None, kind=Kind.GENERAL)
-    general = [each for each in project.leading(rows, room // SHORTEST_TITLE_BYTES) if not loaded.holds(each)]
+    general = [memory for memory in stock.general if not loaded.holds(memory)]
     found = {}
     for memory, title in titles.distinct(list(dict.fromkeys([*first, *general])), beside=in_full):
         size = byte_size(_title_line(memory, title)) + 1

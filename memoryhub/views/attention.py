@@ -14,6 +14,7 @@ from memories.models import Job, Memory
 from memories.models.actors import Actor
 from memories.models.scope import Scope
 from memories.prompt import section
+from memories.prompt.stock import Stock
 from memories.search.status import Status
 from memories.store.review import count_waiting
 from memories.text.sizes import byte_size
@@ -64,7 +65,10 @@ def _background_work(by: Actor) -> Iterator[Item]:
 def _always_on(by: Actor) -> Iterator[Item]:
     """Pinned memories share the budget, so it can overflow in one workspace alone."""
     profile, link = by.profile, (_("Always on"), page_url(by, "memories") + "?kind=always")
-    everywhere = section.always_on(Scope(profile, by.user))
+    pinned = Memory.objects.of(by).injectable().filter(always_on=True).values("workspace")
+    workspaces = profile.workspaces.filter(pk__in=pinned, enabled=True)
+    stock = Stock(Scope(profile, by.user, other_workspace_ids=frozenset(each.pk for each in workspaces)))
+    everywhere = section.always_on(Scope(profile, by.user), stock)
     if left_out := len(everywhere.left_out):
         text = ngettext(
             "%(count)d always-on memory does not fit its budget, and comes up only when relevant.",
@@ -72,10 +76,9 @@ def _always_on(by: Actor) -> Iterator[Item]:
             left_out,
         )
         yield Item(text % {"count": left_out}, *link)
-    pinned = Memory.objects.of(by).injectable().filter(always_on=True).values("workspace")
     fills = [everywhere]
-    for workspace in profile.workspaces.filter(pk__in=pinned, enabled=True):
-        fills.append(there := section.always_on(Scope(profile, by.user, workspace.pk)))
+    for workspace in workspaces:
+        fills.append(there := section.always_on(Scope(profile, by.user, workspace.pk), stock))
         if (count := len(there.left_out)) > left_out:
             text = ngettext(
                 "In %(workspace)s, %(count)d always-on memory does not fit its budget.",

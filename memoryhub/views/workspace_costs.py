@@ -9,6 +9,7 @@ from memories.models.actors import Actor
 from memories.models.memory import IN_USE
 from memories.models.scope import Scope
 from memories.prompt import section
+from memories.prompt.stock import Stock
 from memoryhub.views import charts
 
 # Each takes a section to be composed. Preview has the others.
@@ -29,8 +30,9 @@ def rows(by: Actor) -> list[Row]:
     )
     used = stocked.annotate(used_at=Subquery(own.order_by("-active_at").values("active_at")[:1]))
     latest = used.order_by(F("used_at").desc(nulls_last=True), "-pk")[:MOST_LISTED]
+    stock = Stock(Scope(by.profile, by.user, other_workspace_ids=frozenset(each.pk for each in latest)))
     found = []
     for workspace in (None, *latest):
-        prompt = section.compose(Scope(by.profile, by.user, workspace.pk if workspace else None))
+        prompt = section.compose(Scope(by.profile, by.user, workspace.pk if workspace else None), stock=stock)
         found.append(Row(workspace, prompt, charts.costs(prompt)))
     return sorted(found, key=lambda row: -row.costs.tokens)
