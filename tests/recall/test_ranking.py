@@ -85,7 +85,7 @@ def test_a_question_that_many_memories_answer_passes_the_gate(agent, notes, sett
 
 def test_the_search_tool_says_when_nothing_really_matches(agent, notes, settle):
     settle()
-    vague = agent.tool("memory_search", query="is the client contract renewal written down anywhere?")
+    vague = agent.tool("memory_search", query="which job would suit a cheerful gardener?")
     assert "Nothing really matches" in vague
     assert "#" in vague
     for query in ("staging port", "数据库迁移", ""):

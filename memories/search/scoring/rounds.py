@@ -15,7 +15,7 @@ from memories.search.scoring.vectors import Floats, Vectors
 Rows = NDArray[np.intp]
 
 # A memory's score is that of its best passage, blended with this share of the whole message's.
-WHOLE = 1 / 2
+WHOLE = 1 / 3
 BARE = 3
 FEW_PARTS = 4
 LEADERS = 3
