@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from memories.models import Turn
 from memories.past import excerpts, lookup, trust
@@ -39,17 +39,15 @@ def latest(reach: Reach, period: Period, *, to_the_end: bool, only: int | None =
     since = period.since or datetime.fromtimestamp(0, UTC)
     within = own.filter(at__gte=since, **({"at__lte": period.until} if period.until else {}))
     for _ in range(TRIED):
-        if (key := within.order_by("-at", "-pk").values_list("conversation", flat=True).first()) is None:
+        if not (newest := within.order_by("-at", "-pk").values_list("conversation", "number").first()):
             return
-        last = _last_number((own if to_the_end else within).filter(conversation=key))
+        key, last = newest
+        if to_the_end:
+            last = Turn.objects.filter(conversation=key).aggregate(last=Max("number", default=last))["last"]
         said = trust.turns(reach, key, max(last - READ_TURNS, 0), last)
         if said := [each for each in said if to_the_end or each.at >= since]:
             yield key, said[-QUOTED_TURNS:]
         within = within.exclude(conversation=key)
-
-
-def _last_number(turns: QuerySet[Turn]) -> int:
-    return turns.aggregate(last=Max("number"))["last"] or 0
 
 
 def quoted(endings: list[Ending], *, told: Collection[str], room: int) -> list[Excerpt]:

@@ -30,7 +30,7 @@ def excerpts_for(
     if asked.resumes and not opens:
         return None if asked.subject else []
     period = asked.period or Period()
-    if asked.subject and (asked.period or asked.telling_words):
+    if asked.subject and (asked.period or not asked.is_vague):
         wanted = lookup.words_sought(asked.subject)
         if passages := lookup.by_words(Ranker(where, *period), wanted, relevance.CANDIDATES):
             if asked.resumes:
@@ -38,10 +38,8 @@ def excerpts_for(
                 if found := list(endings.latest(where, Period(), to_the_end=True, only=key)):
                     return endings.quoted(found, told=told, room=room)
             return relevance.for_passages(where, passages, told=told, room=room)
-        # It may have been at another time. A single word may also have been another word.
-        if (telling := asked.telling_words) and (
-            telling > 1 or not opens or relevance.for_message(where, message, told=(), room=room)
-        ):
+        # It may have been at another time. Failing that, it may have been said in other words.
+        if not asked.is_vague and (not opens or relevance.for_message(where, message, told=(), room=room)):
             return None
     found = []
     for key, said in islice(endings.latest(where, period, to_the_end=asked.resumes), MOST_CONVERSATIONS):

@@ -38,19 +38,21 @@ _LAST_TIME = _either(
 _ASKS = _either(
     r"(?:did|didn't|were|was|had|have) (?:we|i|you)|(?:we|i|you) (?:\w{2,}(?<!e)ed|agreed|did"
     r"|had|were|was|made|got|hit|saw|ran|wrote|said|told|found|chose|built|spoke|gave|left|set)"
-    r"|what happened|remind me|recap"
+    r"|what happened|what(?:'s| is| was) left|remind me|recap"
     r"|(?:what|how|why) (?:was|were) (?:that|those)|(?:that|those) [\w -]{1,40} from"
     r"|our (?:conversation|discussion|chat|work)",
     r"(?<!今天)(?<!我们)[天周月晚日号的一二三四五六]那[个次些条段]"
-    r"|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾"
+    r"|(?:怎么|如何|咋)\w{1,12}的(?!\w)|[了过]些?(?:什么|啥|哪些)|来着|回顾|了[吗没]"
+    r"|总结\w{0,9}(?:工作|进[度展])"
     r"|(?:说|聊|提|讨论|商量|遇|碰|[决确]定)[到过好了]?的|(?:我们|咱们?|你)\w{0,12}[了过](?![吧。!]|$)"
     r"|(?:我们|咱们?|你)\w{0,6}为(?:什么|啥)|为(?:什么|啥)(?:我们|咱|你|[要选改换用])",
 )
 # They may go with such a request without giving it a subject.
 _NO_SUBJECT = _either(
     r"let'?s|let us|ok(?:ay)?|hi|hey|so|pls|go|want|like|up|left|work(?:ing|ed)?|tasks?|things?|stuff|jobs?"
-    r"|session|conversation|chat|discuss\w*|talk\w*|done|last|remind|recap|happened|unfinished|project",
-    r"咱|帮我|麻烦|好|来|一下|下去|工作|任务|事情?|活儿?|进度|内容|话题|对话|会话|讨论|回顾|地方|项目|[做干聊说弄搞写从过啥儿完]",
+    r"|session|conversation|chat|discuss\w*|talk\w*|done|last|remind|recap|happened"
+    r"|unfinished|project|next steps?|summari[sz]e|finish|started",
+    r"咱|帮我|麻烦|好|来|一下|下去|工作|任务|事情?|活儿?|进度|内容|话题|对话|会话|讨论|回顾|地方|项目|总结|中断|[做干聊说弄搞写从过啥儿完]",
 )
 # Nearly any conversation is about one of these, seldom in this very word.
 _VAGUE = _either(
@@ -70,10 +72,8 @@ class LookingBack(NamedTuple):
     subject: str
 
     @property
-    def telling_words(self) -> float:
-        """How many of the subject's words tell one conversation from another. Two characters make one."""
-        found = terms(_VAGUE.sub(" ", self.subject)).written
-        return sum(1 if term.isascii() else 0.5 * (len(term) == 1) for term in found)
+    def is_vague(self) -> bool:
+        return not terms(_VAGUE.sub(" ", self.subject)).written
 
 
 def read(message: str, now: datetime) -> LookingBack | None:

@@ -79,7 +79,8 @@ def test_a_subject_picks_among_the_conversations_of_a_time(agent):
     assert "96 pixels" in text and "libgl1" not in text
     text = quoted(agent, "what did we do last week?")
     assert text.index("libgl1") < text.index("96 pixels")
-    assert quoted(agent, "How did we fix the kubernetes ingress last week?") == ""
+    assert "96 pixels" in quoted(agent, "Which picture size did we pick last week?", session="other words")
+    assert quoted(agent, "How did we fix the kubernetes ingress last week?", turn=4) == ""
     assert quoted(agent, "Chart last week's orders") == ""
 
 

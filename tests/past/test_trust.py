@@ -221,10 +221,8 @@ def test_no_excerpt_crosses_a_boundary_whatever_happens(client, me, member, seed
         ):
             by.profile.refresh_from_db()
             where = reach.of_agent(conversations.find(Place(cwd=folder), by=by), Listener(provider))
-            text = " ".join(
-                each.excerpt.text
-                for each in lookup.look_up([where], "aiohttp crawler", Period(), count=20, room=120_000)
-            )
+            found = lookup.look_up([where], "aiohttp crawler", Period(), count=20, room=120_000)
+            text = " ".join(each.excerpt.text for each in found)
             asked = f"Why {chance.choice(sorted(words))}?"
             text += quoted(agents[by], asked, cwd=folder, provider=provider, session=f"ask{folder}")
             for number, asked in enumerate(["continue", "what did we do in the past week?"]):
