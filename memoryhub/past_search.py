@@ -18,8 +18,6 @@ from memories.search.embedding import runtime
 from memoryhub.serving import client
 
 MOST_FOR_AGENT = 10
-# In a folder that is no workspace, the command looks through this many of the latest.
-MOST_WORKSPACES = 20
 
 OFF = (
     "Past work is switched off for this profile or workspace, so nothing was searched. "
@@ -83,12 +81,9 @@ def _salt(by: Actor) -> str:
 def _for_person(asked: Asked, cwd: str, anywhere: bool, by: Actor) -> str:
     period = lookup.period(by.profile, asked.since, asked.until)
     context = conversations.find(Place(cwd=cwd), by=by)
-    workspaces = [context.workspace] if context.workspace else []
-    if anywhere and not workspaces:
-        own = by.profile.conversations.filter(user=by.user, workspace__isnull=False).order_by("-active_at")
-        keys = list(dict.fromkeys(own.values_list("workspace", flat=True)))[:MOST_WORKSPACES]
-        workspaces = list(by.profile.workspaces.filter(pk__in=keys))
-    reaches = [reach.of_person(workspace, by=by) for workspace in workspaces]
+    reaches = [reach.of_person(context.workspace, by=by)] if context.workspace else []
+    if anywhere and not reaches:
+        reaches, _ = lookup.latest_workspaces(by)
     if checkout := reach.checkout_of(context):
         here = Reach(by.profile, by.user, context.workspace, checkout=checkout)
         reaches = [here] if context.workspace else [here, *reaches]

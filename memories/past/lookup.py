@@ -8,13 +8,15 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import F, Max, Q
 
 from memories.errors import Invalid, NotFound
 from memories.models import Profile, Turn
+from memories.models.actors import Actor
 from memories.past import excerpts, search, trust, upkeep
 from memories.past.corpus import Weights
 from memories.past.excerpts import Excerpt
-from memories.past.reach import Reach
+from memories.past.reach import Reach, of_person
 from memories.past.search import Match, Passage, Ranker
 from memories.past.trust import Said
 from memories.search.embedding import runtime
@@ -26,6 +28,7 @@ from memories.text import chinese, periods
 from memories.text.periods import Period
 
 ROOM, LEAST_CHARS = 6000, 700
+MOST_WORKSPACES = 20
 OPENED_CHARS, OPENED_TURNS = 12_000, 30
 # The index holds words alone. The model reads what they find, and so many of the latest turns and commits.
 LATEST = 100
@@ -57,6 +60,15 @@ def period(profile: Profile, since: str, until: str) -> Period:
     return periods.between(since, until, datetime.now(profile.zone))
 
 
+def latest_workspaces(by: Actor, chosen: Sequence[int] = ()) -> tuple[list[Reach], bool]:
+    """What a person's search covers, of the chosen workspaces or of all, and whether that leaves any out."""
+    active = Max("conversations__active_at", filter=Q(conversations__user=by.user))
+    workspaces = by.profile.workspaces.filter(pk__in=chosen) if chosen else by.profile.workspaces.all()
+    ordered = workspaces.annotate(active=active).order_by(F("active").desc(nulls_last=True), "-pk")
+    latest = list(ordered[: MOST_WORKSPACES + 1])
+    return [of_person(each, by=by) for each in latest[:MOST_WORKSPACES]], len(latest) > MOST_WORKSPACES
+
+
 def look_up(
     reaches: Sequence[Reach], query: str, within: Period, *, count: int, room: int = ROOM
 ) -> list[Found]:
@@ -76,7 +88,8 @@ def look_up(
                 scored.append((passage.said[-1].at.timestamp(), reach, passage))
     elif wanted and (encoder := runtime.encoder):
         scored = _with_meaning(scored, latest, query, within, encoder)
-    chosen, seen = [], set[str]()
+    chosen: list[tuple[Reach, Passage, bool]] = []
+    seen: set[str] = set()
     for _score, reach, passage in sorted(scored, key=lambda each: -each[0]):
         if len(chosen) < count and (said := [each for each in passage.said if each.key not in seen]):
             seen.update(each.key for each in said)
@@ -120,11 +133,11 @@ def _with_meaning(
         found.append((score + nearness(fullest), reach, passage))
     left = LATEST
     for reach, match in latest:
-        if left > 0 and (passage := search.fetch(reach, match, {}, *within)):
-            left -= len(passage.said)
-            near, at = max((nearness(each), at) for at, each in enumerate(passage.said))
+        if left > 0 and (whole := search.fetch(reach, match, {}, *within)):
+            left -= len(whole.said)
+            near, at = max((nearness(each), at) for at, each in enumerate(whole.said))
             if near >= NEAR:
-                found.append((near, reach, Passage(match, passage.said[at : at + 2])))
+                found.append((near, reach, Passage(match, whole.said[at : at + 2])))
     best = max((score for score, *_ in found), default=0)
     return [each for each in found if each[2].wanted or each[0] >= NEARLY * best]
 
@@ -181,7 +194,7 @@ def _turns(reach: Reach, key: int, first: str, last: str, chars: int) -> Opened 
 def fitting(said: Sequence[Said], chars: int) -> list[Said]:
     """The first, and as many of the next as fit whole, put in the order in which they were said."""
     sizes = np.cumsum([len(excerpts.cut([each], 2 * chars)) + 1 for each in said])
-    return sorted(said[: max(np.count_nonzero(sizes <= chars), 1)], key=lambda each: each.number)
+    return sorted(said[: max(int((sizes <= chars).sum()), 1)], key=lambda each: each.number)
 
 
 def excerpt_of(key: int, said: list[Said], chars: int) -> Excerpt:

@@ -196,7 +196,7 @@ def _parsed(text: str, now: datetime, *, one_day: bool = False) -> Period | None
 
 
 def _lasting(start: datetime, **length: Any) -> Period:
-    from dateutil.relativedelta import relativedelta
+    from dateutil.relativedelta import relativedelta  # type: ignore[import-untyped]
 
     return Period(start, start + relativedelta(microseconds=-1, **length))
 
@@ -204,9 +204,9 @@ def _lasting(start: datetime, **length: Any) -> Period:
 @lru_cache(maxsize=4)
 def _parser(today: date) -> Any:
     """One for a day, since dateparser keeps every set of settings for good."""
-    from dateparser.date import DateDataParser
+    from dateparser.date import DateDataParser  # type: ignore[import-untyped]
 
-    settings: Any = {
+    settings = {
         "RELATIVE_BASE": datetime.combine(today, time(12)),
         "PREFER_DATES_FROM": "past",
         "RETURN_TIME_AS_PERIOD": True,

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from django.db.models import F, Max, Q
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
     from memories.past.trust import Message
 
 RESULTS, RESULT_CHARS = 10, 1500
-# Each needs its index in memory.
-MOST_WORKSPACES = 20
 
 
 @dataclass
@@ -97,18 +94,14 @@ def quotes_of(recalls: list[Recall], workspace: Workspace | None, by: Actor) -> 
 
 def search(query: str, within: Period, chosen: list[int], by: Actor) -> Search:
     """What the agent's search finds, whatever the switches and the provider."""
-    from memories.past import lookup, reach
+    from memories.past import lookup
 
-    active = Max("conversations__active_at", filter=Q(conversations__user=by.user))
-    workspaces = by.profile.workspaces.filter(pk__in=chosen) if chosen else by.profile.workspaces.all()
-    workspaces = workspaces.annotate(active=active).order_by(F("active").desc(nulls_last=True), "-pk")
-    latest = list(workspaces[: MOST_WORKSPACES + 1])
-    reaches = [reach.of_person(workspace, by=by) for workspace in latest[:MOST_WORKSPACES]]
+    reaches, has_more = lookup.latest_workspaces(by, chosen)
     results = lookup.look_up(reaches, query, within, count=RESULTS, room=RESULTS * RESULT_CHARS)
     return Search(
         [card(each.excerpt, each.reach.workspace, query, by) for each in results],
         sum(map(lookup.count_unindexed, reaches)),
-        MOST_WORKSPACES if len(latest) > MOST_WORKSPACES else None,
+        len(reaches) if has_more else None,
     )
 
 

@@ -27,11 +27,12 @@ export function captureTurns(ctx, hub) {
     if (!turn || event.type !== 'turn/end') return
 
     turns.delete(session)
-    const { place, capture } = conversationOf(session)
+    const { place, capture, provider } = conversationOf(session)
     const connection = hub.connection
     if (!connection || isUninstalled(connection.local) || !turn.messages.length) return
     if (!(capture ?? lastHeardOn(connection, place))) return
-    spool.add(connection, { ...place, ...turn.fields, messages: fitted(turn.messages) })
+    // A turn that got no reply has gone to a provider all the same.
+    spool.add(connection, { ...place, provider, ...turn.fields, messages: fitted(turn.messages) })
   })
 
   return () => spool.finish()
