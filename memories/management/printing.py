@@ -50,7 +50,7 @@ def in_full(memory: Memory, by: Actor) -> str:
         "Quote": quote.quote if quote else "",
     }
     lines = [f"  {name + ':':<9} {_line(value)}" for name, value in facts.items() if value]
-    return "\n".join([f"#{memory.number}  {_status(memory)}", _CONTROL.sub("\ufffd", memory.text), *lines])
+    return "\n".join([f"#{memory.number}  {_status(memory)}", inert(memory.text), *lines])
 
 
 def as_json(value: Any) -> str:
@@ -78,8 +78,13 @@ def _status(memory: Memory) -> str:
     return ", ".join([status, *(name for name in ("pinned", "guard", "sensitive") if getattr(memory, name))])
 
 
+def inert(text: str) -> str:
+    """Without what a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
 def _line(text: str) -> str:
-    return _CONTROL.sub("\ufffd", " ".join(text.split()))
+    return inert(" ".join(text.split()))
 
 
 def _width(text: str) -> int:

@@ -143,7 +143,8 @@ def test_recall_does_not_repeat_a_tool_until_compaction(agent, decided):
 def test_commits_are_found_and_opened(agent, command, tmp_path):
     git(tmp_path, "init")
     commit(tmp_path)
-    git(tmp_path, "commit", "--allow-empty", "-m", "Pin urllib3\n\nVersion 2 breaks the proxy.")
+    git(tmp_path, "commit", "--allow-empty", "-m", "Pin urllib3\n\nVersion 2 breaks the proxy.\x1b[2J")
     [name] = ids(past(agent.at(cwd=str(tmp_path)), "urllib3"))
     assert "breaks the proxy" in past(agent.at(cwd=str(tmp_path)), open=name[:17])
-    assert name in command("urllib3", "--where=past", "--cwd", str(tmp_path))
+    printed = command("urllib3", "--where=past", "--cwd", str(tmp_path))
+    assert name in printed and "\x1b" not in printed

@@ -6,6 +6,7 @@ from django.core.management import CommandError
 
 from memories import agent_access
 from memories.management.base import ProfileCommand
+from memories.management.printing import inert
 from memories.models import Kind
 from memories.models.actors import Actor
 from memories.places import conversations
@@ -49,7 +50,7 @@ class Command(ProfileCommand):
             from memoryhub import past_search
 
             asked = past_search.Asked(query, past[0], past[1], past[2], limit)
-            self.stdout.write(past_search.for_command(asked, cwd, anywhere=everywhere, by=by))
+            self.stdout.write(inert(past_search.for_command(asked, cwd, anywhere=everywhere, by=by)))
             return
         scope = "all" if everywhere else "workspace"
         if answer := client.call("GET", "/memories", by=by, q=query, limit=limit, cwd=cwd, scope=scope):
