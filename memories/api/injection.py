@@ -56,6 +56,15 @@ class InContext(PlaceIn):
     provider: ModelName = Field("", description="The DSH provider that will answer.")
     from_turn: Number = Field(0, description="The first turn that compaction has left whole in context.")
 
+    def in_view(self) -> dict[str, Any]:
+        return {
+            "shown": self.shown,
+            "section_id": self.section,
+            "loaded": Loaded(tuple(self.loaded)),
+            "turn_number": self.turn,
+            "listener": Listener(self.provider, self.from_turn),
+        }
+
 
 class RecallIn(InContext):
     message: Text
@@ -139,32 +148,14 @@ def _section_out(found: Section, context: Context) -> dict[str, Any]:
 @router.post("/recall", response=or_error(RecallOut))
 def post_recall(request: TokenRequest, body: RecallIn) -> Any:
     """What to append to this message: notices of changes, and the few memories that it needs."""
-    answer = for_message.recall(
-        body.message,
-        body.place(),
-        by=request.auth,
-        shown=body.shown,
-        section_id=body.section,
-        loaded=Loaded(tuple(body.loaded)),
-        turn_number=body.turn,
-        listener=Listener(body.provider, body.from_turn),
-    )
+    answer = for_message.recall(body.message, body.place(), by=request.auth, **body.in_view())
     return _recall_out(answer)
 
 
 @router.post("/recall/step", response=or_error(StepOut))
 def post_step(request: TokenRequest, body: StepIn) -> Any:
     """Before a tool call, the guards that hold it. After it, the memories that it brings up."""
-    answer = for_step.recall(
-        body.call(),
-        body.place(),
-        by=request.auth,
-        shown=body.shown,
-        section_id=body.section,
-        loaded=Loaded(tuple(body.loaded)),
-        turn_number=body.turn,
-        listener=Listener(body.provider, body.from_turn),
-    )
+    answer = for_step.recall(body.call(), body.place(), by=request.auth, **body.in_view())
     return _recall_out(answer) | {"hold": answer.hold}
 
 
