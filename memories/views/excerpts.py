@@ -56,6 +56,7 @@ class Search:
     unindexed: int
     # How many workspaces were searched, if that was not all of them.
     only: int | None
+    by_meaning_alone: bool
 
 
 def card(excerpt: "Excerpt", workspace: Workspace | None, about: str, by: Actor) -> Card:
@@ -102,6 +103,7 @@ def search(query: str, within: Period, chosen: list[int], by: Actor) -> Search:
         [card(each.excerpt, each.reach.workspace, query, by) for each in results],
         sum(map(lookup.count_unindexed, reaches)),
         len(reaches) if has_more else None,
+        bool(results) and all(each.by_meaning_alone for each in results),
     )
 
 

@@ -91,6 +91,19 @@ def test_a_preview_is_what_a_new_conversation_gets_and_changes_nothing(agent, br
     assert "Conversation of 2026-03-04, from turn 1. It was quoted." in explanation(agent)
 
 
+def test_a_preview_goes_on_from_the_last_conversation_too(agent):
+    say(agent, "earlier", DECISION)
+    previewed = agent.call("post", "/preview", message="continue")["text"]
+    assert "400 sockets" in previewed and previewed == agent.recall("continue", session="new")["text"]
+
+
+def test_what_the_agent_looked_up_is_on_its_conversations_page(agent, browser):
+    say(agent, "earlier", DECISION)
+    agent.at(session="asking").tool("memory_search", query="aiohttp", where="past")
+    page = text_of(asking_page(browser))
+    assert "400 sockets" in page and "Save as a memory" in page and "Not helpful" not in page
+
+
 def test_a_preview_says_why_nothing_is_quoted(agent, decided, me):
     assert "only within a workspace" in explanation(agent, cwd="")
     assert "not clear enough" in explanation(agent, "Run the crawler")
@@ -277,7 +290,7 @@ def test_the_search_goes_by_meaning(agent, browser, settings, monkeypatch):
     assert "mended" not in text_of(browser.get(f"{HOME}conversations/?q=user+authentication+failure"))
     monkeypatch.setattr(runtime, "encoder", Encoder(files.default_model(settings.MODEL_CACHE_DIR)))
     page = text_of(browser.get(f"{HOME}conversations/?q=user+authentication+failure"))
-    assert "mended" in page and "400 sockets" not in page
+    assert "mended" in page and "400 sockets" not in page and "nearest in meaning" in page
 
 
 @needs_git
