@@ -71,6 +71,6 @@ def test_recall_explains_a_tool_call(agent, tmp_path):
     assert "#1 was picked. The call runs" in run("recall", "--command", "make reset", "--output", "ok", *here)
     assert "#1 matches nothing" in run("recall", "--command", "make", "--about", "1", *here)
     assert not Recall.objects.exists()
-    for neither_or_both in ([], ["hello", "--command", "make"]):
-        with pytest.raises(CommandError, match="either a message"):
-            run("recall", *neither_or_both)
+    assert "#1 is a guard" in run("recall", "hello", "--command", "make reset", *here)
+    with pytest.raises(CommandError, match="Give a message"):
+        run("recall")
