@@ -1,6 +1,7 @@
 """Looking through past work on request. The agent's tool, the command and the page all come here."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -74,13 +75,12 @@ def look_up(
 ) -> list[Found]:
     """Best first, or newest first for an empty query. They share `room` characters, down to a least size."""
     wanted = words_sought(query)
-    scored: list[tuple[float, Reach, Passage]] = []
-    latest: list[tuple[Reach, Match]] = []
-    for reach in reaches:
-        ranker = Ranker(reach, *within)
-        if wanted:
-            scored += [(each.match.score, reach, each) for each in by_words(ranker, wanted, 3 * count)]
-        latest += [(reach, match) for match in ranker.rank({}, count=max(LATEST, 3 * count))]
+    rankers = [Ranker(reach, *within) for reach in reaches]
+    worded = _by_words(rankers, wanted, 3 * count) if wanted else []
+    scored = [(passage.match.score, reach, passage) for reach, passage in worded]
+    latest = [
+        (each.reach, match) for each in rankers for match in each.rank({}, count=max(LATEST, 3 * count))
+    ]
     latest.sort(key=lambda each: -each[1].ended)
     if not query.strip():
         for reach, match in latest[: 3 * count]:
@@ -108,10 +108,21 @@ def words_sought(query: str) -> Weights:
 
 def by_words(ranker: Ranker, wanted: Weights, count: int) -> list[Passage]:
     """Those that have one of the words. A lone Chinese character counts only if no word was given."""
+    return [passage for _reach, passage in _by_words([ranker], wanted, count)]
+
+
+def _by_words(rankers: Sequence[Ranker], wanted: Weights, count: int) -> list[tuple[Reach, Passage]]:
+    """Fetching is the slow part, so it takes `count` stretches and commits from all workspaces together."""
     words = {term for term in wanted if len(term) > 1} or set(wanted)
-    matches = ranker.rank(wanted, count=count)
-    passages = (search.fetch(ranker.reach, match, wanted, ranker.since, ranker.until) for match in matches)
-    return [each for each in passages if each and not words.isdisjoint(search.words_in(each.text))]
+    matches = [(ranker, match) for ranker in rankers for match in ranker.rank(wanted, count=count)]
+    found, taken = [], Counter[bool]()
+    for ranker, match in sorted(matches, key=lambda each: (-each[1].score, -each[1].ended)):
+        taken[match.commit is None] += 1
+        if taken[match.commit is None] <= count:
+            passage = search.fetch(ranker.reach, match, wanted, ranker.since, ranker.until)
+            if passage and not words.isdisjoint(search.words_in(passage.text)):
+                found.append((ranker.reach, passage))
+    return found
 
 
 def _with_meaning(
