@@ -139,8 +139,6 @@ def compare_calls(hub, plain, bridged, rounds):
         added = median(times[bridged]) - median(times[plain])
         print(f"  {tool}: {spread(times[plain])} alone, {spread(times[bridged])} with the bridge;", end=" ")
         print(f"adds {added:.1f} ms a call, at a load of {psutil.getloadavg()[0]:.1f}")
-        quickest = [quantiles(times[dsh], n=10)[0] for dsh in times]
-        print(f"    tenth percentile: {quickest[0]:.1f} ms alone; adds {quickest[1] - quickest[0]:.1f}")
         alone, _idle, in_dsh, in_hub = (
             median(work[dsh, pid]) for dsh in times for pid in (dsh.process.pid, hub.process.pid)
         )
