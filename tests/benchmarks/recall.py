@@ -65,6 +65,9 @@ class Client:
         answer = self.call("POST", "/recall", session=session, cwd=self.cwd, message=text)
         return [each["text"] for each in answer["memories"]]
 
+    def recall_alone(self, text):
+        return self.recall(text, uuid.uuid4().hex), ""
+
     def first_turn(self, text):
         """What a new conversation's first message recalls, and the section that it has besides."""
         session = uuid.uuid4().hex
@@ -113,26 +116,27 @@ def judge(shares, corpus, search, first_turn):
 
 
 def ask_hub(results, corpora, folder, model):
-    """Each corpus is one project's memories, written by a person, in a profile of its own."""
+    """Each corpus has a profile. That of a software project holds it as a person's project memories."""
     alone = "Recall alone" + (", embeddings off" if model == "off" else "")
     with Hub(folder / f"quality-{model}", env={"MEMORYHUB_EMBEDDINGS": model}).start() as hub:
-        clients = [Client(hub, f"corpus{number}") for number in range(len(corpora))]
-        for client, corpus in zip(clients, corpora, strict=True):
-            for memory in corpus.memories:
-                fields = {key: memory[key] for key in ("text", "tags", "cues") if key in memory}
-                client.call("POST", "/memories", cwd=client.cwd, source="user", **fields)
-            client.wait_until_indexed()
-            if not model and not recall_data.is_public(corpus.set):
-                judge(results["Default settings"][corpus.set], corpus, None, client.first_turn)
-            client.connection.close()
-        hub.python("Profile.objects.update(project_bytes=0)")
-        for client, corpus in zip(clients, corpora, strict=True):
-            judge(
-                results[alone][corpus.set],
-                corpus,
-                client.search,
-                lambda t, c=client: (c.first_turn(t)[0], ""),
-            )
+        for number, corpus in enumerate(corpora):
+            profile = f"corpus{number}"
+            client = Client(hub, profile)
+            memories = [
+                {key: m[key] for key in ("text", "tags", "cues") if key in m} for m in corpus.memories
+            ]
+            if recall_data.is_public(corpus.set):
+                (folder / "corpus.json").write_text(json.dumps({"memories": memories}))
+                hub.run("import", folder / "corpus.json", "--profile", profile)
+                client.wait_until_indexed()
+            else:
+                for memory in memories:
+                    client.call("POST", "/memories", cwd=client.cwd, source="user", **memory)
+                client.wait_until_indexed()
+                if not model:
+                    judge(results["Default settings"][corpus.set], corpus, None, client.first_turn)
+                hub.python(f"Profile.objects.filter(name={profile!r}).update(project_bytes=0)")
+            judge(results[alone][corpus.set], corpus, client.search, client.recall_alone)
 
 
 def quality(corpora, folder, encoder):
