@@ -30,12 +30,11 @@ def dismiss_excerpt(recall: Recall, name: str, *, by: Actor) -> None:
     turns, commits = _quoted(recall, name, by)
     if not (recall.message and (turns or commits)):
         raise NotFound(_("This recall did not bring up that excerpt."))
-    mark = {"user": by.user, "message": recall.message}
     with locked(by.profile):
         for turn in by.profile.turns.filter(pk__in=turns).only("pk"):
-            by.profile.dismissals.get_or_create(turn=turn, **mark)
+            by.profile.dismissals.get_or_create(user=by.user, turn=turn, message=recall.message)
         for commit in commits:
-            by.profile.dismissals.get_or_create(commit=commit, **mark)
+            by.profile.dismissals.get_or_create(user=by.user, commit=commit, message=recall.message)
 
 
 def undismiss_excerpt(recall: Recall, name: str, *, by: Actor) -> None:

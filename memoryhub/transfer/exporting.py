@@ -102,7 +102,7 @@ class _Export:
     def _dismissed_excerpts(self) -> Iterator[Row]:
         marks = self.profile.dismissals.filter(user=self.by.user, memory=None).order_by("pk")
         for row in marks.values("commit", "message", "at", **TURN):
-            yield self._linked(row)
+            yield self._linked(dict(row))
 
     def _routes(self) -> Iterator[Any]:
         routes = self.profile.routes.visible_to(self.by.user).order_by("purpose")
