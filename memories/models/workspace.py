@@ -23,7 +23,7 @@ class Workspace(models.Model):
     former_names = models.JSONField(default=list, blank=True, editable=False)
     enabled = models.BooleanField(_("memory is on"), default=True)
     past_work = models.BooleanField(_("past work is recalled"), default=True)
-    # How often conversations have been moved here, by which an index knows to look for their turns.
+    # How often turns have been moved in or out, or deleted, by which an index knows to list them again.
     arrivals = models.PositiveIntegerField(default=0, editable=False)
     # One that may be the same project. The merge is offered until a person makes it or declines it.
     resembles = models.ForeignKey("self", models.SET_NULL, "+", null=True, blank=True, editable=False)

@@ -44,7 +44,8 @@ class CommitIndex(Corpus):
 
     def watch(self, root: Path) -> None:
         with self.lock:
-            checkout = self._checkouts[root] = self._checkouts.pop(root, None) or _Checkout()
+            checkout = self._checkouts.pop(root, _Checkout())
+            self._checkouts[root] = checkout
             if len(self._checkouts) > MOST_CHECKOUTS:
                 del self._checkouts[next(iter(self._checkouts))]
         checkout.seen = commits.state_of(root)

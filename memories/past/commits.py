@@ -157,6 +157,10 @@ def _program(root: Path) -> Path:
     for folder in map(Path, os.get_exec_path()):
         with suppress(OSError):
             program = folder / ("git.exe" if os.name == "nt" else "git")
-            if folder.is_absolute() and shutil.which(program) and not folder.resolve().is_relative_to(root):
+            if (
+                folder.is_absolute()
+                and shutil.which(str(program))
+                and not folder.resolve().is_relative_to(root)
+            ):
                 return program
     raise Unreadable("Git is not installed.")

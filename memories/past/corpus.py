@@ -34,6 +34,8 @@ class Corpus:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.used_at = time.monotonic()
+        # Whether a request has already waited in vain for what it lacks now.
+        self.was_awaited = False
         self.clear()
 
     def clear(self) -> None:
@@ -72,7 +74,7 @@ class Corpus:
     @property
     def is_nearly_current(self) -> bool:
         """Whether what is waiting takes only a moment."""
-        return 0 < self.waiting <= LITTLE and self.size <= SMALL
+        return 0 < self.waiting <= LITTLE and self.size <= SMALL and not self.was_awaited
 
     def notice(self) -> None:
         """Looks for changes, quickly enough for a live turn."""

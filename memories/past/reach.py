@@ -6,10 +6,10 @@ from pathlib import Path
 
 from memories.models import Profile, User, Workspace
 from memories.models.actors import Actor
-from memories.places import workspaces
+from memories.places import git, workspaces
 from memories.places.conversations import Context
 from memories.places.matching import match
-from memories.places.place import Place, with_repository
+from memories.places.place import Place
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,7 @@ def checkout_of(context: Context) -> Path | None:
     found = match(project, by=context.by)
     if found.workspace != context.workspace or not (found.workspace or found.past_work):
         return None
-    root = with_repository(Place(cwd=context.place.cwd)).git_root
-    return Path(root) if root else None
+    return git.top_of(Path(context.place.cwd).resolve())
 
 
 def _lineage(context: Context) -> dict[int, datetime]:
@@ -93,5 +92,5 @@ def _lineage(context: Context) -> dict[int, datetime]:
     while parent and parent.pk not in found:
         known = 0 < created < never.timestamp() * 1000
         found[parent.pk] = datetime.fromtimestamp(created / 1000, UTC) if known else never
-        parent, created = parent.parent, parent.session_created
+        created, parent = parent.session_created, parent.parent
     return found

@@ -24,8 +24,8 @@ SURE = 0.45
 WORDS = 2.5
 # For a commit that changed the file and gives its reasons, which takes about this many words.
 WITH_FILE, EXPLAINED_WORDS = 0.015, 18
-# A file that no more than this many commits or stretches name is evidence by itself.
-FEW = 2
+# A file that this few commits or stretches name is evidence by itself, unless the commit is sweeping.
+FEW, FEW_FILES = 2, 10
 # The share of a passage's words, by rarity, that the leading one must have for them to be about one thing.
 SAME_SUBJECT, ABOVE_CROWD = 0.25, 0.04
 # Of the best score, for a further match to come too.
@@ -77,7 +77,7 @@ def _fetched(reach: Reach, matches: list[Match], wanted: Weights) -> list[Passag
 
 
 def _shared(passage: Passage) -> float:
-    return sum(weight for term, weight in passage.wanted.items() if term in words_in(passage.text))
+    return sum(weight for term, weight in passage.wanted.items() if term in passage.words)
 
 
 def _is_clear(match: Match, hinted: bool) -> bool:
@@ -90,7 +90,8 @@ def _is_clear_with_file(match: Match) -> bool:
         return _is_clear(match, True) or match.rivals <= FEW <= match.mentions
     if size(match.commit.message) < EXPLAINED_WORDS:
         return _is_clear(match, False)
-    return match.score >= match.chance + WITH_FILE or match.rivals <= FEW
+    is_about_it = match.rivals <= FEW and len(match.commit.files) <= FEW_FILES
+    return is_about_it or match.score >= match.chance + WITH_FILE
 
 
 def _excerpts(ranker: Ranker, clear: list[Passage], told: Collection[str], room: int) -> list[Excerpt]:
@@ -112,7 +113,7 @@ def _order(passage: Passage) -> tuple[object, ...]:
 
 def _on_the_same_subject(ranker: Ranker, leader: Passage) -> list[Passage]:
     """An amendment seldom has the words of the request, but it has those of what it amends."""
-    subject = {**words_in(leader.text), **leader.wanted}
+    subject = {**leader.words, **leader.wanted}
     found = []
     for match in ranker.rank(subject, count=CANDIDATES):
         is_leader = (match.index, match.row) == (leader.match.index, leader.match.row)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -72,6 +72,10 @@ class Passage:
     @property
     def text(self) -> str:
         return "\n".join(each.text for each in self.said)
+
+    @cached_property
+    def words(self) -> Weights:
+        return {term: weight for each in self.said for term, weight in words_in(each.text).items()}
 
     def excerpt(self, chars: int) -> Excerpt:
         first, last, commit = self.said[0], self.said[-1], self.match.commit

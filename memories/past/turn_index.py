@@ -23,7 +23,7 @@ TURN_CHARS = 20_000
 BATCH = 50
 # A request looks at this many of the hub's newest turns. PostgreSQL may commit them out of order.
 NEWEST = 24
-# Deleted turns are never shown, but they stay in the index until it is next listed.
+# Listing them all again finds one that was committed later still.
 LIST_SECONDS = 300
 SPEAKERS = ("user", "assistant")
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -79,7 +79,7 @@ def count_unindexed(by: Actor) -> int:
     """The member's turns and commits that cannot be found yet."""
     if not _running.is_set():
         return 0
-    indexes = {index for where in _latest(by) for index in prepare(where) if index}
+    indexes: set[Corpus] = {index for where in _latest(by) for index in prepare(where) if index}
     indexes.update(index for key, index in _all().items() if _is_of(key, by))
     for index in indexes:
         index.notice()
@@ -109,7 +109,9 @@ def _run_forever() -> None:
                 looked_at = time.monotonic()
                 _look_for_changes(indexes)
             if behind := [index for index in indexes if index.waiting]:
-                min(behind, key=lambda index: index.waiting).work(_pause)
+                index = min(behind, key=lambda index: index.waiting)
+                index.work(_pause)
+                index.was_awaited &= bool(index.waiting)
                 continue
         except Exception as error:
             logger.warning("Could not index past work, and will try again: %s", error)
@@ -171,7 +173,7 @@ def _hold(key: Hashable, make: Callable[[], Index]) -> Index:
         return index
 
 
-def _allow_a_moment(indexes: list[Any]) -> None:
+def _allow_a_moment(indexes: Sequence[Corpus]) -> None:
     _wake.set()
     was_live = _live & {threading.get_ident()}
     _live.difference_update(was_live)
@@ -179,6 +181,8 @@ def _allow_a_moment(indexes: list[Any]) -> None:
     while any(index.is_nearly_current for index in indexes) and time.monotonic() < deadline:
         time.sleep(0.002)
     _live.update(was_live)
+    for index in indexes:
+        index.was_awaited = bool(index.waiting)
 
 
 def _pause() -> None:

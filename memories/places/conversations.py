@@ -120,9 +120,10 @@ def bind(conversation: Conversation, workspace: Workspace, *, by: Actor) -> None
     _require_own(conversation, by)
     if workspace.profile_id != by.profile.pk:
         raise NotFound(_("This workspace no longer exists."))
-    conversation.workspace, conversation.bound = workspace, True
+    former, conversation.workspace, conversation.bound = conversation.workspace, workspace, True
     conversation.save(update_fields=["workspace", "bound"])
-    workspace.note_arrivals()
+    for each in filter(None, (former, workspace)):
+        each.note_arrivals()
 
 
 def delete(conversation: Conversation, *, by: Actor) -> None:

@@ -69,9 +69,12 @@ def repository_of(stamp: str) -> str:
     return stamp.partition("/")[0]
 
 
+def top_of(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+
+
 def checkout_around(folder: Path) -> Checkout | None:
-    root = next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
-    if root is None:
+    if (root := top_of(folder)) is None:
         return None
     own, common = folders_of(root)
     main, worktree = root, ""

@@ -165,6 +165,7 @@ def split(workspace: Workspace, keys: Sequence[WorkspaceKey], *, name: str, by: 
                 if _nearest(folders, around=cwd) in moved:
                     following.filter(cwd=cwd).update(workspace=new)
         workspace.keys.filter(pk__in=[key.pk for key in moved]).update(workspace=new)
+        workspace.note_arrivals()
     stored_sections.clear_bridge_cache()
     return new
 

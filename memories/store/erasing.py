@@ -77,7 +77,7 @@ def carry_out(plan: Plan, *, turns: Collection[int] = (), spared: Collection[int
 def _marks_of_what_stays(plan: Plan, going: list[int]) -> set[str]:
     """They keep the turns that repeat the memories out of past work, and the sentences that share a name."""
     others = plan.holding(plan.by.profile.turns.exclude(user=plan.by.user), "text", "conversation")
-    found = set()
+    found: set[str] = set()
     for batch in in_batches(Turn.objects.all(), list({*plan.turns, *plan.mentions, *others} - set(going))):
         for pk, text in batch.values_list("pk", "text"):
             repeating = (part for part in sentences.split(text) if plan.sought.echo_in(part).share)

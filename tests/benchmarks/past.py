@@ -103,7 +103,7 @@ def quality(data, hub, folder):
                 if not found:
                     print(f"  missed, {wording}: {task.get('id', number)}")
             if sessions:
-                hub.python(f"Turn.objects.filter(conversation__session__in={sessions}).remove(); {RELIST}")
+                hub.python(f"Turn.objects.filter(conversation__session__in={sessions}).remove()")
             elif stored:
                 git(folder, "update-ref", "HEAD", "HEAD~")
     for (wording, measure), outcomes in sorted(results.items()):
@@ -112,7 +112,6 @@ def quality(data, hub, folder):
     return project
 
 
-RELIST = "[workspace.note_arrivals() for workspace in Workspace.objects.all()]"
 FILL = """
 import json
 from datetime import UTC, datetime
@@ -161,13 +160,18 @@ def speed(data, folder, turns, commits):
         report = {"while indexing": _times(project, requests)}
         project.settle()
         print(f"{turns} turns, {commits} commits: indexed in {time.monotonic() - began:.0f} s")
+        server, processor = psutil.Process(hub.process.pid), defaultdict(float)
         for _ in range(3):
             for name, switch in (("past work on", True), ("past work off", False)):
                 hub.python(f"Profile.objects.update(past_work={switch})")
+                before = sum(server.cpu_times()[:2])
                 report.setdefault(name, []).extend(_times(project, requests * 2))
+                processor[name] += sum(server.cpu_times()[:2]) - before
         for name, times in report.items():
             median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
             print(f"  {name}: median {median:.1f} ms, p95 {p95:.1f} ms")
+            if name in processor:
+                print(f"    processor time for each: {1000 * processor[name] / len(times):.1f} ms")
         megabytes = sum(psutil.Process(each.pid).memory_info().rss for each in hub.processes()) / 1e6
         print(f"  the hub's processes: {megabytes:.0f} MB")
 

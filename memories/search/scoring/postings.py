@@ -70,7 +70,10 @@ class Postings:
     def count(self, terms: Sequence[str]) -> NDArray[np.intp]:
         """How many rows hold each term."""
         keys = _keys(terms)
-        return sum((segment.spans(keys)[1] for segment in self._segments), np.zeros(len(keys), np.intp))
+        totals = np.zeros(len(keys), np.intp)
+        for segment in self._segments:
+            totals += segment.spans(keys)[1]
+        return totals
 
     def find(self, terms: Sequence[str]) -> Hits:
         keys = _keys(terms)
