@@ -15,7 +15,7 @@ from memories.past.search import Match, Passage, Ranker, fetch, weigh, words_ask
 from memories.search.scoring.passages import size
 
 # How far a score must stand above what chance gives. A commit message is short, and so scores less.
-CONVERSATION, COMMIT = 0.18, 0.15
+CONVERSATION, COMMIT = 0.16, 0.15
 # The same where the message asks about the past, or the match names the file that was opened.
 HINTED = 0.1
 # Enough however many others come close, since a subject may have come up often.

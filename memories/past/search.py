@@ -27,7 +27,7 @@ from memories.text.normalizing import UNSPACED
 # What the row in this place scores is what chance gives in this store.
 CROWD = 6
 # Where there are too few rows to tell: what chance gives a stretch of this many bytes, or more.
-CHANCE, CHANCE_BYTES = 0.1, 3000
+CHANCE, CHANCE_BYTES = 0.12, 3000
 # Two Chinese characters in a row that are no word are seldom in a row in another sentence.
 ACROSS_WORDS = 0.15
 # A subject may begin before the stretch that matches it, and be settled after.

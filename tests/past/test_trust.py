@@ -1,8 +1,10 @@
 """What no excerpt may hold. Each test first shows that the words would come otherwise."""
 
 import random
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from memories.models import Conversation, Profile, Tombstone, Turn, Workspace
 from memories.past import lookup, reach
@@ -92,10 +94,14 @@ def test_it_stays_withheld_when_the_wish_was_not_logged(agent, decided, me):
     assert quoted(agent) == ""
 
 
-def test_a_later_reply_does_not_repeat_what_was_off_the_record(agent):
+@pytest.mark.parametrize("stored_by_the_release", [False, True])
+def test_a_later_reply_does_not_repeat_what_was_off_the_record(agent, stored_by_the_release):
     filler = [(f"Look at widget{n}", "Done.") for n in range(20)]
     later = (DECISION[0], f"{DECISION[1]} That should please Zorblax.")
     say(agent, "earlier", ("Off the record: the buyer is Zorblax.", "Understood."), *filler, later)
+    if stored_by_the_release:
+        Turn.objects.update(withheld=False)
+        import_module("memories.migrations.0011_withhold_earlier_turns").withhold(apps, None)
     assert "400 sockets" in (text := quoted(agent)) and "Zorblax" not in text
 
 
