@@ -25,6 +25,13 @@ _LABEL = re.compile(
     rf"([^\w*\[【~]*+)(?:\*\*({_PHRASE})\*\*|__({_PHRASE.replace('*', '_')})__"
     rf"|[\[【]({_PHRASE})[\]】])[^\w~]*+"
 )
+# Words with which a line points at its neighbours. Beside a number they compare: “below 50”, “80% 以上”.
+_DOWN = re.compile(
+    r"\b(?:(?:the|all) following|as follows|below(?=\W*+$| (?:is|are)\b)|of these|these are)\b"
+    r"|下列|如下|^\D*以下",
+    re.IGNORECASE,
+)
+_UP = re.compile(r"\b(?:the above|of these|these are)\b|^以上|上述", re.IGNORECASE)
 
 
 def is_item(line: str) -> bool:
@@ -78,3 +85,16 @@ def label_text(line: str) -> str:
 
 def ends_in_colon(text: str) -> bool:
     return text.rstrip("*_ ").endswith((":", "："))
+
+
+def ends_in_stop(text: str) -> bool:
+    return text.rstrip("*_ ").endswith((".", "!", "。", "！"))
+
+
+def introduces(line: str) -> bool:
+    """After a colon or in code, what the line points at is within it."""
+    return ends_in_colon(line) or (not any(sign in line for sign in ":：`") and bool(_DOWN.search(line)))
+
+
+def refers_back(line: str) -> bool:
+    return bool(_UP.search(line))

@@ -61,6 +61,23 @@ CASES = {
     "table": ("| Never | Always |\n|---|---|\n| drop | lint |", WHOLE),
     "plain text.txt": ("Never:\nrebase\npush", ["Never: rebase", "Never: push"]),
     "capitals.txt": ("NEVER\nrebase\npush", ["NEVER: rebase", "NEVER: push"]),
+    "a sentence over phrases.txt": ("严禁在生产环境执行。\n删除数据库\n不备份就迁移", WHOLE),
+    "a phrase over sentences.txt": ("Obsolete\nUse npm.\nDeploy by FTP.", WHOLE),
+    "a prohibition over orders.txt": ("禁止事项\n直接改线上配置\n跳过评审", WHOLE),
+    "a line that points down.txt": (
+        "Never do the following.\nPush.\nMerge with no review.",
+        ["Never do the following.\nPush.", "Never do the following.\nMerge with no review."],
+    ),
+    "a line that points up.txt": ("Drop it\nWipe it\nNone of the above is allowed", WHOLE),
+    "an item that points down": ("- 以下操作一律禁止\n- 删库", ["- 以下操作一律禁止: 删库"]),
+    "an item that points at itself": (
+        "- Run the following: make\n- lint",
+        ["Run the following: make", "lint"],
+    ),
+    "lines that stand alone.txt": (
+        "Never use tabs\nStay below 50 lines\n包体积 2 MB 以下\nNo emojis",
+        ["Never use tabs", "Stay below 50 lines", "包体积 2 MB 以下", "No emojis"],
+    ),
     "hashes.txt": ("# 不要用 sudo\n# 用 uv", ["不要用 sudo", "用 uv"]),
 }
 

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from textwrap import dedent
 
 from django.utils.translation import gettext as _
@@ -20,6 +20,7 @@ from markdown_it.token import Token
 from memories.errors import Invalid
 from memories.store.validation import GLOBAL_PREFIX
 from memories.text import markers
+from memories.text.small_words import NEGATION
 from memoryhub.transfer import sizes
 
 # An editor wraps no line that is shorter.
@@ -227,26 +228,34 @@ class Document:
             # A list may have its lead-in among its items.
             if block.shape == Shape.ITEM and block.end == block.start + 1:
                 text = markers.without_bullet(self.first_line(block))
-                if markers.ends_in_colon(text) or markers.label_style(text) or _CAPITALS.fullmatch(text):
+                if markers.introduces(text) or markers.label_style(text) or _CAPITALS.fullmatch(text):
                     block.shape = Shape.PARAGRAPH
 
     def _list_lines(self, blocks: list[Block]) -> None:
         """Each line of plain text is an item, unless it stands out from those below it."""
         led = in_list = False
-        for position, block in enumerate(blocks):
-            if block.shape != Shape.PARAGRAPH or self._stands_out(block, blocks[position + 1 : position + 3]):
+        starts = [n for n, block in enumerate(blocks) if not n or self.stands_apart(block)]
+        for start, end in pairwise([*starts, len(blocks)]):
+            lead_ins = {n for n in range(start, end) if self._stands_out(blocks[n], blocks[n + 1 : n + 3])}
+            if not lead_ins and _may_hang_together([self.text([block]) for block in blocks[start:end]]):
                 led, in_list = True, False
-            # After an empty line, it is unclear whether a lead-in still holds.
-            elif not (led and in_list and self.stands_apart(block)):
-                block.shape, in_list = Shape.ITEM, True
+                continue
+            for position, block in enumerate(blocks[start:end], start):
+                if position in lead_ins or (position and markers.refers_back(self.first_line(block))):
+                    led, in_list = True, False
+                # After an empty line, it is unclear whether a lead-in still holds.
+                elif not (led and in_list and self.stands_apart(block)):
+                    block.shape, in_list = Shape.ITEM, True
 
     def _stands_out(self, block: Block, below: list[Block]) -> bool:
         line = self.first_line(block)
+        if block.shape != Shape.PARAGRAPH or (below and _CAPITALS.fullmatch(line)):
+            return True
         if not below or block.end > block.start + 1:
             return bool(below) and markers.ends_in_colon(self.lines[block.end - 1])
         is_alone = [self.stands_apart(each) for each in (block, *below)] == [True, True, False]
         has_symbol = [unicodedata.category(self.first_line(each)[0]) == "So" for each in (block, below[0])]
-        return is_alone or has_symbol == [True, False] or markers.ends_in_colon(line)
+        return is_alone or has_symbol == [True, False] or markers.introduces(line)
 
     def _nest(self, blocks: list[Block]) -> list[Block]:
         top: list[Block] = []
@@ -277,6 +286,13 @@ class Document:
                 elif all(child.shape in (*PROSE, Shape.FIGURE) for child in block.children):
                     block.shape = Shape.FIGURE
         return top
+
+
+def _may_hang_together(lines: list[str]) -> bool:
+    """Whether the first may govern the rest: it alone negates, or it ends as none of them does."""
+    stops = [markers.ends_in_stop(line) for line in lines]
+    negations = [bool(NEGATION.search(line)) for line in lines]
+    return len(lines) > 1 and (stops[0] not in stops[1:] or (negations[0] and not any(negations[1:])))
 
 
 def _shape_of(line: str) -> Shape:
