@@ -234,6 +234,22 @@ def test_a_turn_that_only_shares_a_name_is_shown_and_goes_if_ticked(agent, me, c
     assert ("Northwind" in everything_stored()) is not ticked
 
 
+def test_a_name_is_found_though_it_opens_the_memory_but_no_other_first_word(agent, me, confirm):
+    say(agent, "When is Priya leaving?")
+    say(agent, "Tell me the time, and tell me the date", session="unrelated")
+    actions.remember("Priya is being let go in spring. Tell nobody", by=me)
+    confirm(with_mentions="on")
+    assert "Priya" not in everything_stored() and "the time" in Turn.objects.get().text
+
+
+def test_a_memory_that_has_the_words_in_inherited_cues_is_named(me):
+    old = actions.remember("The bonus for Okonkwo is 9000", by=me, cues=["Okonkwo 9000"]).memory
+    new = review.accept(actions.remember("Pay is confidential", by=me, replaces=old).memory, by=me)
+    assert Plan([actions.forget(old, by=me).memory], by=me).copies == [new.number]
+    actions.edit(new, by=me, cues=[])
+    assert Plan([old], by=me).copies == [new.number]
+
+
 def test_a_turn_can_be_kept_and_then_goes_to_no_model(agent, me, confirm):
     actions.remember(TARGET, by=me)
     say(agent, TARGET)

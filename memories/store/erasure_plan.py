@@ -106,12 +106,15 @@ class Plan:
         profile = self.by.profile
         shares: Counter[int] = Counter()
         history = Revision.objects.filter(profile=profile, memory__isnull=False, before__isnull=False)
+        # A replacement inherits the lists, and with them words of what it replaced.
+        fields = ("title", "text", "tags", "cues", "paths", "commands")
         for rows in (
-            profile.memories.values_list("pk", "title", "text"),
-            history.values_list("memory", "before__title", "before__text"),
+            profile.memories.values_list("pk", *fields),
+            history.values_list("memory", *(f"before__{name}" for name in fields)),
         ):
-            for pk, title, text in rows.iterator():
-                if pk not in going and (share := self.sought.echo_in(f"{title} {text}").share):
+            for pk, title, text, *lists in rows.iterator():
+                words = "\n".join([f"{title} {text}", *(each for entries in lists for each in entries or ())])
+                if pk not in going and (share := self.sought.echo_in(words).share):
                     shares[pk] = max(shares[pk], share)
         # A rule's proposal gives way to what distillation makes of the same sentence, in other words.
         quotes = Evidence.objects.filter(memory__in=going)

@@ -20,6 +20,7 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _CHARACTER = re.compile(f"[{UNSPACED}]")
 # A capital inside a sentence, or a long number.
 _NAME = re.compile(r"(?<=[^\s.!?])\s?\b([A-Z][A-Za-z0-9]{2,})|([A-Z]{3,}|\d{4,})", re.ASCII)
+_CAPITAL = re.compile(r"\b[A-Z][A-Za-z0-9]{2,}", re.ASCII)
 
 
 class Share(IntEnum):
@@ -46,9 +47,9 @@ class Sought:
         }
         self._letters = {"".join(_WORD.findall(_folded(text))) for text in spellings}
         self._letters = {letters for letters in self._letters if len(letters) >= UNMISTAKABLE_LETTERS}
-        self._names = {
-            _folded(capital or other) for text in spellings for capital, other in _NAME.findall(text)
-        } - STOP_WORDS
+        self._names = {name for text in spellings for name in _names_in(text)}
+        # The capital that opens a sentence shows a name only if the other text has it inside one.
+        self._capitals = {_folded(word) for text in spellings for word in _CAPITAL.findall(text)}
         # For each run of one or two words: the texts that hold it, and where.
         self._starts: dict[tuple[str, ...], list[tuple[list[str], int]]] = defaultdict(list)
         self._small: list[str] = []
@@ -67,9 +68,10 @@ class Sought:
             return Echo(Share.NONE)
         everything = _WORD.findall(folded)
         words = [word for word in everything if _has_substance(word)]
-        best: tuple[Share, tuple[str, ...]] = max(
-            ((Share.SOME, (name,)) for name in self._names.intersection(words)), default=(Share.NONE, ())
-        )
+        names = self._names.intersection(words)
+        if capitals := self._capitals.intersection(words) - names:
+            names |= capitals & _names_in(text)
+        best: tuple[Share, tuple[str, ...]] = (Share.SOME, (max(names),)) if names else (Share.NONE, ())
         for at, word in enumerate(words):
             if word not in self._vocabulary:
                 continue
@@ -89,6 +91,10 @@ class Sought:
         if any(sought in letters for sought in self._letters):
             return Echo(Share.MOST, best[1])
         return Echo(Share.ALL_OF_LITTLE) if any(small in spaced for small in self._small) else Echo(*best)
+
+
+def _names_in(text: str) -> set[str]:
+    return {_folded(capital or other) for capital, other in _NAME.findall(text)} - STOP_WORDS
 
 
 def _share(run: tuple[str, ...], source: list[str]) -> Share:
