@@ -41,4 +41,10 @@ def post_turn(request: TokenRequest, body: TurnIn) -> Any:
     """Logs a finished turn. `stored` is false if it is empty, was sent before, or capture is off."""
     messages = [message.model_dump() for message in body.messages]
     exchange = turn_log.Exchange(body.turn, messages, body.at, body.provider, body.model)
-    return {"stored": turn_log.record(body.context(request.auth), exchange)}
+    if stored := turn_log.record(body.context(request.auth), exchange):
+        # This loads numpy, which would slow every command.
+        from memories.recall import past_work
+
+        # Looked up again, since the turn may have made its workspace.
+        past_work.prepare(body.context(request.auth))
+    return {"stored": stored}

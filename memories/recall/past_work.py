@@ -48,8 +48,8 @@ class Quoted:
 
 def prepare(context: Context) -> None:
     """Has the place's past work indexed before it is asked for."""
-    if where := reach.of_agent(context, Listener()):
-        upkeep.prepare(where)
+    if (where := reach.of_agent(context, Listener())) and (turns := upkeep.prepare(where).turns):
+        turns.notice()
 
 
 def for_message(
