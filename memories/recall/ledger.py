@@ -114,4 +114,5 @@ def record(row: Recall, context: Context, *, used: Sequence[Memory], mentioned: 
         link = Recall.memories.through
         link.objects.bulk_create(link(recall=row, memory=memory) for memory in {*used, *mentioned})
 
-    deferred.write_after_answering(write, key=context.key, row=row)
+    # Requests that name no session are no conversation, and must not see each other's rows.
+    deferred.write_after_answering(write, key=context.key if context.place.session else None, row=row)

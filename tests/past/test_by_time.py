@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from memories.db import deferred
 from memories.models import Profile
 from tests.past.conftest import DECISION, quoted, say
 from tests.support.agent import Agent
@@ -108,3 +109,17 @@ def test_the_trust_rules_hold(agent, client, member, worked):
     assert "aiohttp" in quoted(agent, "continue", provider="other")
     Profile.objects.update(past_work=False)
     assert quoted(agent, "continue") == ""
+
+
+def test_requests_without_a_session_are_no_conversation(agent, worked, monkeypatch):
+    waiting = []
+    monkeypatch.setattr(deferred, "_parked", {0: waiting})
+    monkeypatch.setattr(
+        deferred,
+        "write_after_answering",
+        lambda work, key, row: waiting.append(deferred._Waiting(work, key, row)),
+    )
+    assert "96 pixels" in agent.recall("Why did we make the gallery thumbnails square?")["text"]
+    assert waiting
+    for _ in range(2):
+        assert "ledger_out.py" in agent.recall("continue")["text"]
