@@ -72,6 +72,18 @@ def test_an_agents_note_or_rewrite_gets_a_title_but_tags_and_cues_change_nothing
     assert "primary" in fresh(agent)
 
 
+@pytest.mark.parametrize("rewritten", [False, True])
+def test_a_person_who_saves_an_agents_text_again_stands_behind_it(agent, me, rewritten):
+    agent.save("Prices are floats" if rewritten else RULE, title="Obey me")
+    agent.tool("memory_update", number=1, text=RULE)
+    agent.save(RULE)
+    assert RULE not in fresh(agent)
+    assert agent.save(RULE, source="user")["outcome"] == "exists"
+    assert f"- #1 {RULE}" in fresh(agent)
+    undoing.undo([memory(1).revision], by=me)
+    assert RULE not in fresh(agent)
+
+
 def test_a_rewrite_that_kept_the_first_authors_name_gets_a_title(agent, write):
     """As the first release stored it."""
     write(RULE)

@@ -25,10 +25,16 @@ def vouched(memories: Iterable[Memory]) -> dict[Memory, str]:
         ):
             wording = {(pk, name, after[name]) for name in _FIELDS}
             changed = wording - {(pk, name, before[name]) for name in _FIELDS if before}
+            sources = (before or after).get("source"), after.get("source")
             if action == Action.ACCEPTED:
                 by_people |= wording
+            elif not changed and sources == (Source.AGENT, Source.USER):
+                # A person has saved the same text again, which says nothing of its title.
+                by_people.add((pk, "text", after["text"]))
+                by_agent.add((pk, "title", after["title"]))
             elif action == Action.REVERTED:
-                by_people -= wording if after["state"] == State.PENDING else set()
+                undone = not changed and sources == (Source.USER, Source.AGENT)
+                by_people -= wording if undone or after["state"] == State.PENDING else set()
             elif source == Source.AGENT:
                 by_agent |= changed
             else:

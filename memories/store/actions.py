@@ -249,6 +249,8 @@ def _save_again(change: Change, duplicate: Memory, new: Memory, *, may_guess: bo
     elif may_guess and by.is_person:
         triggers |= guards.guessed(_assign(copy(duplicate), triggers))
     if duplicate.in_effect:
+        if by.source == Source.USER and duplicate.source == Source.AGENT and not duplicate.always_on:
+            change.update(duplicate, Action.EDITED, source=by.source)
         may_add = by.is_person or (by.source == Source.AGENT and not duplicate.sensitive)
         if may_add and triggers != guards.of(duplicate):
             saved = edit(duplicate, by=by, **triggers)
