@@ -14,7 +14,7 @@ from django.db.models import F, Max, Q
 from memories.errors import Invalid, NotFound
 from memories.models import Profile, Turn
 from memories.models.actors import Actor
-from memories.past import excerpts, search, trust, upkeep
+from memories.past import dates, excerpts, search, trust, upkeep
 from memories.past.corpus import Weights
 from memories.past.excerpts import Excerpt
 from memories.past.reach import Reach, of_person
@@ -25,7 +25,7 @@ from memories.search.scoring import generic
 from memories.search.scoring.query import readable
 from memories.search.scoring.terms import terms
 from memories.search.scoring.vectors import Encodes, Floats
-from memories.text import chinese, periods
+from memories.text import chinese
 from memories.text.periods import Period
 
 ROOM, LEAST_CHARS = 6000, 700
@@ -58,7 +58,7 @@ class Opened(NamedTuple):
 
 def period(profile: Profile, since: str, until: str) -> Period:
     """Refuses what is no date."""
-    return periods.between(since, until, datetime.now(profile.zone))
+    return dates.between(since, until, datetime.now(profile.zone))
 
 
 def latest_workspaces(by: Actor, chosen: Sequence[int] = ()) -> tuple[list[Reach], bool]:

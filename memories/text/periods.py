@@ -6,11 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from memories.errors import Invalid
 from memories.text import chinese
 
 LONGEST = 60
-FORMS = 'Write it as 2026-03-09, 2026-03, "yesterday", "last week", "3 days ago" or "上周三".'
 
 _NUMBER = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
 _WEEK = "(?:周|星期|礼拜)"
@@ -82,20 +80,6 @@ class Period(NamedTuple):
 
     since: datetime | None = None
     until: datetime | None = None
-
-
-def between(since: str, until: str, now: datetime) -> Period:
-    """From the start of one named time to the end of another, in the zone of `now`. Either may be empty."""
-    ends = {}
-    for field, text in (("since", since), ("until", until)):
-        if text.strip():
-            if (named := read(text, now)) is None:
-                raise Invalid(f'"{text[:LONGEST]}" is no date. {FORMS}', field=field)
-            ends[field] = getattr(named, field)
-    period = Period(**ends)
-    if period.since and period.until and period.since > period.until:
-        raise Invalid(f'"{since}" is later than "{until}".', field="since")
-    return period
 
 
 def find(message: str, now: datetime) -> tuple[Period | None, str]:

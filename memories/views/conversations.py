@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST
 
 from memories.models import Conversation, Evidence, Memory, Recall, Turn
 from memories.models.actors import Actor
+from memories.past.dates import between
 from memories.places import conversations
 from memories.recall import feedback
-from memories.text import periods
 from memories.views import excerpts
 from memories.views.base import Request, changed, go, notify, numbers_in, page_url, profile_page
 from memories.views.filters import SEARCH_CHARS, containing
@@ -51,7 +51,7 @@ def listing(request: Request, by: Actor) -> HttpResponse:
     if chosen := numbers_in([workspace]):
         rows, turns = rows.filter(workspace=chosen[0]), turns.filter(conversation__workspace=chosen[0])
     dates = {name: request.GET.get(name, "").strip() for name in ("since", "until")}
-    since, until = within = periods.between(dates["since"], dates["until"], timezone.localtime())
+    since, until = within = between(dates["since"], dates["until"], timezone.localtime())
     if since:
         rows, turns = rows.filter(active_at__gte=since), turns.filter(at__gte=since)
     if until:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memories.errors import Invalid
+from memories.past import dates
 from memories.recall import looking_back
 from memories.text import periods
 
@@ -36,7 +37,7 @@ def test_a_named_time_runs_from_midnight_to_midnight_in_the_zone(days, texts):
 
 
 def test_a_moment_keeps_its_own_zone():
-    assert periods.between("2026-03-10T20:00:00Z", "2 hours ago", NOW) == (
+    assert dates.between("2026-03-10T20:00:00Z", "2 hours ago", NOW) == (
         NOW.replace(hour=4),
         NOW.replace(hour=13),
     )
@@ -52,7 +53,7 @@ def test_a_day_on_which_the_clocks_change_ends_at_midnight():
 )
 def test_what_is_no_date_is_refused(text):
     with pytest.raises(Invalid, match="is no date") as refusal:
-        periods.between("", text, NOW)
+        dates.between("", text, NOW)
     assert refusal.value.field == "until"
 
 
