@@ -30,6 +30,16 @@ def test_a_turn_goes_only_to_the_provider_that_it_first_went_to(owner, dsh, wire
     assert DECISION not in dsh.chat().say(QUESTION)
 
 
+def test_a_turn_that_got_no_reply_stays_with_its_provider_too(owner, dsh):
+    dsh.model.script[:] = [400]
+    assert dsh.chat().session.run(DECISION).finish_reason != "completed"
+    (turn,) = wait_for(owner.turns)
+    assert [message["role"] for message in turn["messages"]] == ["user"]
+    # An MCP client names no provider, and so would get a turn that has none.
+    assert turn["provider"]
+    assert DECISION in dsh.chat().say(QUESTION).new
+
+
 def test_what_compaction_drops_from_this_conversation_may_return(owner, dsh):
     chat = dsh.chat()
     chat.say(DECISION)
