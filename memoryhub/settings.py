@@ -115,6 +115,8 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "memoryhub.urls"
+# A tool's output may be a log of several megabytes.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 
 AUTH_USER_MODEL = "memories.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

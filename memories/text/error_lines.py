@@ -52,10 +52,25 @@ _ESCAPES = re.compile(
 _GUTTER = re.compile(r"^ {0,8}(?:Line )?\d{1,7}(?:[:→] ?|\t)(?!\d\d[:.])|^[^\s:]{1,200}:\d{1,7}:(?![\d ]\S)")
 _FRAME = re.compile(r'at \S+ ?\(|at \S+:\d|File "|Traceback \(|\d+ +[|│]|-*> |(?:raise|throw|except|assert) ')
 _DIGITS = re.compile(r"\d+")
+_CLAUSE_END = re.compile(r"[,;，；。\n]|\. ")
+_CONDITION = re.compile(r"\b(?:if|when|whenever)\b|如果|若")
+_CONDITION_ENDINGS = ("时", "時", "的话", "的話")
 
 
 def speaks_of_trouble(text: str) -> bool:
     return bool(_TROUBLE.search(text.lower()))
+
+
+def trouble_begins(text: str) -> int:
+    """Where a note first speaks of trouble, from the "if" or "when" that leads to it. Its length if never."""
+    lowered = text.lower()
+    if not (trouble := _TROUBLE.search(lowered)):
+        return len(text)
+    before, after = _CLAUSE_END.split(lowered[: trouble.start()])[-1], lowered[trouble.end() :]
+    start = trouble.start() - len(before)
+    if condition := _CONDITION.search(before):
+        return start + condition.start()
+    return start if _CLAUSE_END.split(after, 1)[0].endswith(_CONDITION_ENDINGS) else trouble.start()
 
 
 def error_lines(output: str, *, failed: bool) -> list[str]:

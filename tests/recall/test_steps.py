@@ -243,6 +243,23 @@ def test_what_a_text_names_is_a_trigger_unless_it_is_one_of_many(agent, save):
     assert not after(agent, shown=[], paths=["src/version.py"], command="make test")["text"]
 
 
+@pytest.mark.parametrize(
+    ("text", "comes"),
+    [
+        ("If `npm install` fails with ERESOLVE, pass --legacy-peer-deps.", False),
+        ("Error: Cannot find module 'vite'. Run `npm install` again.", False),
+        ("`npm install` 报错 ERESOLVE 时，加上 --legacy-peer-deps。", False),
+        ("遇到找不到模块，先执行 `npm install`。", False),
+        ("Run `npm install` after each pull, or the build fails.", True),
+        ("When you run `npm install`, commit the lock file or CI fails.", True),
+        ("`npm install` 之后要提交锁文件，否则 CI 会失败。", True),
+    ],
+)
+def test_a_command_that_went_well_brings_no_troubleshooting_note(agent, save, text, comes):
+    save(text)
+    assert bool(numbers(after(agent, command="npm install", output="added 20 packages"))) == comes
+
+
 def test_an_edit_of_the_triggers_counts_at_once(agent, save, me):
     memory = save(paths=["a.py"])
     assert not after(agent, paths=["b.py"])["text"]
@@ -299,3 +316,10 @@ def test_no_command_is_too_odd(agent, save, piece):
     save(commands=["git push"], paths=["a/*.py"], guard=True)
     assert before(agent, command="git push\n" + piece * 5000)["hold"]
     assert "command" in agent.send("post", "/recall/step", command=piece * 200_001).json()["error"]["message"]
+
+
+def test_an_error_is_found_in_the_middle_of_a_log_of_megabytes(agent, save):
+    save("On ERESOLVE unable to resolve dependency tree, pass --legacy-peer-deps.")
+    half = "正在编译 module 12 of 90\n" * 80_000
+    log = f"{half}npm ERR! ERESOLVE unable to resolve dependency tree\n{half}"
+    assert numbers(after(agent, output=log, failed=True)) == [1]

@@ -13,6 +13,7 @@ from pathspec import GitIgnoreSpec
 
 from memories.text import effects, literals
 from memories.text.effects import Run, is_option
+from memories.text.error_lines import trouble_begins
 
 # A subcommand stands among a command's first few arguments.
 LEADING = 12
@@ -110,7 +111,11 @@ def given(paths: Sequence[str], commands: Sequence[str]) -> list[Trigger]:
 
 
 def written_in(text: str) -> Iterator[Trigger]:
-    yield from (Trigger(command, True, literal=True) for command in literals.commands_in(text))
+    if found := list(literals.find_commands(text)):
+        # From there on a command is the one that failed, or the remedy. The error brings such a note.
+        trouble = trouble_begins(text)
+        commands = dict.fromkeys(each.value for each in found if each.start < trouble)
+        yield from (Trigger(command, True, literal=True) for command in commands)
     paths = literals.paths_in(text)
     for path in paths:
         folder, _, name = path.rpartition("/")
