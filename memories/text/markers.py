@@ -32,6 +32,11 @@ _DOWN = re.compile(
     re.IGNORECASE,
 )
 _UP = re.compile(r"\b(?:the above|of these|these are)\b|^以上|上述", re.IGNORECASE)
+_SEQUEL = re.compile(
+    r"(?:then|after that|afterwards|finally|otherwise|except|unless|but)[, ]"
+    r"|然[后後]|接[着著]|最[后後][，,再]|否[则則]|除非|但是",
+    re.IGNORECASE,
+)
 
 
 def is_item(line: str) -> bool:
@@ -98,3 +103,8 @@ def introduces(line: str) -> bool:
 
 def refers_back(line: str) -> bool:
     return bool(_UP.search(line))
+
+
+def goes_on(line: str) -> bool:
+    """Whether it opens as the next step or an exception does, and so means little alone."""
+    return bool(_SEQUEL.match(without_bullet(line)))

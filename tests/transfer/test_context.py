@@ -78,6 +78,11 @@ CASES = {
         "Never use tabs\nStay below 50 lines\n包体积 2 MB 以下\nNo emojis",
         ["Never use tabs", "Stay below 50 lines", "包体积 2 MB 以下", "No emojis"],
     ),
+    "steps in words.txt": ("Stop the worker.\nThen migrate.\nFinally, start it.", WHOLE),
+    "an exception": (
+        "- 合并时压缩提交\n- 除非是发布分支\n- 用 uv",
+        ["合并时压缩提交\n- 除非是发布分支", "用 uv"],
+    ),
     "hashes.txt": ("# 不要用 sudo\n# 用 uv", ["不要用 sudo", "用 uv"]),
 }
 

@@ -203,6 +203,12 @@ class Document:
             return block.shape == Shape.QUOTE
         if markers.ordinal_in(line):
             return False
+        if (
+            last.shape == block.shape
+            and last.shape in (Shape.PARAGRAPH, Shape.ITEM)
+            and markers.goes_on(line)
+        ):
+            return True
         is_wrapped = before.endswith((",", "，", "、")) or (
             len(before) >= WRAPPED_CHARS and line[0].islower()
         )
