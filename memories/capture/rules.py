@@ -77,14 +77,16 @@ _TAG_QUESTION = pattern(r"[，,]\ ?(?:ok|okay|please|(?:好|行|可以)[吗嗎])
 
 def found_in(message: str) -> Iterator[NewProposal]:
     """A proposal's kind is `persona` or, for want of knowing better, `project`."""
-    passages = map(own_words.without_material, own_words.typed(message))
+    passages = [own_words.without_material(passage) for passage in own_words.typed(message)]
+    lead_ins = dict(pair for passage in passages for pair in _introduced(passage))
     said = [sentence for passage in passages for sentence in _sentences(passage)]
     if is_off_the_record(message):
         # That may point at any other sentence of the message.
         said = [s for s in said if _REQUEST.match(s) and not is_off_the_record(s)]
     for sentence, following in pairwise([*said, ""]):
         if (found := _read(sentence)) and not (is_second_thought(following) or _UNWANTED.search(following)):
-            yield found
+            lead_in = lead_ins.get(sentence)
+            yield replace(found, text=f"{lead_in} {found.text}") if lead_in else found
 
 
 def proposals_in(turn: Turn, context: Context) -> list[NewProposal]:
@@ -126,6 +128,18 @@ def _sentences(text: str) -> Iterator[str]:
             yield (heading + colon[1]).strip()
             done = colon.end(1)
     yield from sentences.stripped(text[done:])
+
+
+def _introduced(text: str) -> Iterator[tuple[str, str]]:
+    """Each rule right below a line such as “On staging only:”, with that line, which may limit it."""
+    lead_in = ""
+    for sentence in sentences.stripped(text):
+        if sentence.endswith((":", "：")) and len(sentence) <= SENTENCE_CHARS:
+            lead_in = sentence
+        elif lead_in and _read(sentence):
+            yield sentence, lead_in
+        else:
+            lead_in = ""
 
 
 def _read(quote: str) -> NewProposal | None:
