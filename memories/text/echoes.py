@@ -17,6 +17,7 @@ PHRASE, CLAUSE, SENTENCE = 1.5, 3, 6
 UNMISTAKABLE_LETTERS = 12
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_SMALL = STOP_WORDS | STOP_CHARACTERS
 _CHARACTER = re.compile(f"[{UNSPACED}]")
 # A capital inside a sentence, or a long number.
 _NAME = re.compile(r"(?<=[^\s.!?])\s?\b([A-Z][A-Za-z0-9]{2,})|([A-Z]{3,}|\d{4,})", re.ASCII)
@@ -67,7 +68,7 @@ class Sought:
         if not self._small and not any(word in folded for word in self._vocabulary):
             return Echo(Share.NONE)
         everything = _WORD.findall(folded)
-        words = [word for word in everything if _has_substance(word)]
+        words = [word for word in everything if word not in _SMALL]
         names = self._names.intersection(words)
         if capitals := self._capitals.intersection(words) - names:
             names |= capitals & _names_in(text)
@@ -115,11 +116,7 @@ def _folded(text: str) -> str:
 
 
 def _substance(folded: str) -> list[str]:
-    return [word for word in _WORD.findall(folded) if _has_substance(word)]
-
-
-def _has_substance(word: str) -> bool:
-    return word not in STOP_WORDS and word not in STOP_CHARACTERS
+    return [word for word in _WORD.findall(folded) if word not in _SMALL]
 
 
 def substance(text: str) -> list[str]:
