@@ -9,14 +9,6 @@ from tests.support.hub import wait_for
 pytestmark = [needs_git, pytest.mark.slow]
 
 
-def test_the_first_request_finds_turns_that_came_before_any_section(hub):
-    fillers = (f"Rename column {n}" for n in range(30))
-    for number, text in enumerate([" ".join(DECISION), *fillers]):
-        messages = [{"role": "user", "text": text}]
-        hub.call("post", "/turns", session=f"s{number}", cwd="/projects/shop", turn=1, messages=messages)
-    assert "400 sockets" in hub.call("post", "/recall", cwd="/projects/shop", message=QUESTION)["text"]
-
-
 def test_a_large_history_is_indexed_behind_live_turns_and_again_after_a_restart(hub, tmp_path):
     def quoted(message):
         return hub.call("post", "/recall", cwd=str(folder), message=message)["text"]

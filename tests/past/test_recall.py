@@ -89,3 +89,11 @@ def test_words_cannot_leave_their_frame(agent):
     text = agent.recall(QUESTION, session="new")["text"]
     assert text.count("</memoryhub-past>") == 1
     assert [line for line in text.splitlines() if line.startswith(("User", "##"))][1:] == ["User:"]
+
+
+def test_turns_are_found_on_the_first_request_while_the_indexing_thread_is_busy(agent, monkeypatch):
+    monkeypatch.setattr("memories.past.upkeep._running.is_set", lambda: True)
+    say(agent, "earlier", DECISION)
+    for number in range(8):
+        say(agent, f"other {number}", (f"Rename column {number}", "Done."))
+    assert "400 sockets" in quoted(agent)
