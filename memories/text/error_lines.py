@@ -62,15 +62,20 @@ def speaks_of_trouble(text: str) -> bool:
 
 
 def trouble_begins(text: str) -> int:
-    """Where a note first speaks of trouble, from the "if" or "when" that leads to it. Its length if never."""
+    """Where a note turns to troubleshooting, or its length if it never does.
+
+    That is at the "if" or "when" of its first trouble. With none it is after that clause, which may warn of
+    what a command breaks.
+    """
     lowered = text.lower()
     if not (trouble := _TROUBLE.search(lowered)):
         return len(text)
-    before, after = _CLAUSE_END.split(lowered[: trouble.start()])[-1], lowered[trouble.end() :]
+    before = _CLAUSE_END.split(lowered[: trouble.start()])[-1]
+    after = _CLAUSE_END.split(lowered[trouble.end() :], 1)[0]
     start = trouble.start() - len(before)
     if condition := _CONDITION.search(before):
         return start + condition.start()
-    return start if _CLAUSE_END.split(after, 1)[0].endswith(_CONDITION_ENDINGS) else trouble.start()
+    return start if after.endswith(_CONDITION_ENDINGS) else trouble.end() + len(after)
 
 
 def error_lines(output: str, *, failed: bool) -> list[str]:

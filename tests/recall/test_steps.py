@@ -250,6 +250,7 @@ def test_what_a_text_names_is_a_trigger_unless_it_is_one_of_many(agent, save):
         ("Error: Cannot find module 'vite'. Run `npm install` again.", False),
         ("`npm install` 报错 ERESOLVE 时，加上 --legacy-peer-deps。", False),
         ("遇到找不到模块，先执行 `npm install`。", False),
+        ("The proxy fails after `npm install` unless it is restarted.", True),
         ("Run `npm install` after each pull, or the build fails.", True),
         ("When you run `npm install`, commit the lock file or CI fails.", True),
         ("`npm install` 之后要提交锁文件，否则 CI 会失败。", True),
