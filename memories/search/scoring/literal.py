@@ -117,7 +117,7 @@ class _Text:
     def __init__(self, text: str) -> None:
         self.words = _words(text)
         self.known = {word.text for word in self.words}
-        self.pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self.pairs: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for place, (first, second) in enumerate(pairwise(self.words)):
             self.pairs[first.text, second.text].append(place)
         self.is_troubled = speaks_of_trouble(text)
@@ -149,7 +149,7 @@ class _Text:
 def evidence(lines: Sequence[str], texts: Sequence[str], *, setting: str = "") -> list[float]:
     """For each text, to compare with ENOUGH. `setting` surrounds the error's `lines`, as its command does."""
     read = [_Text(text) for text in texts]
-    holders = Counter(key for text in read for key in (*text.known, *text.pairs))
+    holders: Counter[object] = Counter(key for text in read for key in (*text.known, *text.pairs))
     said = [_words(line) for line in lines]
     names = {word.text for word in _words(setting) if word.weight >= NAME}
     return [_evidence(said, text, holders, names) for text in read]
