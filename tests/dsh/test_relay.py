@@ -29,6 +29,8 @@ def lender(owner, dsh):
 
 
 def test_a_turn_is_distilled_by_dshs_model_accepted_in_the_browser_and_recalled(owner, lender, new_page):
+    # Or the turn itself would be quoted.
+    owner.configure(past_work=False)
     fact = "发布前要找青禾科技的周岚确认"
     lender.chat().say(f"先改到这里。对了，{fact}，上次漏了。")
     wait_for(owner.turns)
