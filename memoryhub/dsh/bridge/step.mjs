@@ -99,7 +99,8 @@ export function recallInSteps(ctx, hub) {
   async function askAfter(exec, { output, failed }, batch) {
     const { session } = exec.agent
     if (batches.get(session) !== batch) return
-    const answer = await ask(exec, {
+    // Without the call's signal, which a program that called the tool aborts as soon as it ends.
+    const answer = await ask({ agent: exec.agent }, {
       ...callOf(ctx, exec),
       output: fitted(output, OUTPUT_CHARS),
       failed,
