@@ -1,6 +1,8 @@
 """A guard's question in DSH's real web UI."""
 
-from playwright.sync_api import expect
+from contextlib import suppress
+
+from playwright.sync_api import TimeoutError, expect
 
 from tests.support.dsh import WEB_ROWS
 from tests.support.hub import wait_for
@@ -25,8 +27,16 @@ def test_dsh_asks_in_the_persons_language_and_obeys_the_answer(owner, make_dsh, 
         expect(page.get_by_role("dialog").get_by_role("button", name=dsh.cwd.name).first).to_be_visible()
         page.get_by_role("button", name="打开", exact=True).click()
         expect(page.get_by_role("button", name="添加文件或调用指令")).to_be_enabled()
-        page.get_by_role("textbox").last.fill("改一下端口")
-        page.get_by_role("button", name="发送消息").click()
+
+        def send():
+            """DSH replaces the message box once the workspace has loaded, and what was typed is lost."""
+            with suppress(TimeoutError):
+                page.get_by_role("textbox").last.fill("改一下端口", timeout=3000)
+                page.wait_for_timeout(1000)
+                page.get_by_role("button", name="发送消息").click(timeout=3000)
+                return True
+
+        wait_for(send)
 
         expect(page.get_by_text(f"MemoryHub 守卫 #1：{RULE}")).to_be_visible()
         page.get_by_role("button", name="拒绝").click()

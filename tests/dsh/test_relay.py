@@ -49,7 +49,7 @@ def test_a_turn_is_distilled_by_dshs_model_accepted_in_the_browser_and_recalled(
 
     card.get_by_role("button", name="Accept").click()
     wait_for(lambda: owner.memories()[0]["state"] == "active")
-    assert fact in lender.chat().say("发布前要找谁确认？").new
+    assert fact in lender.chat().say("发布前要找谁确认？").system
 
 
 def test_a_borrowed_call_uses_dshs_model_without_thinking_and_is_counted(owner, lender):

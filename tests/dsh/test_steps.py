@@ -121,7 +121,11 @@ def test_under_ptc_a_program_cannot_swallow_the_rule(owner, make_dsh, folder):
         "try { await tools.write({file_path: 'new.txt', content: 'new'}) } catch {}\n"
         "return 'finished'"
     )
-    dsh = make_dsh(owner.hub, folder, rows=[{"id": "tools", "config": {"mode": "ptc"}}]).start()
+    # DSH's sandbox hides /tmp, and so its own runtime in a clone that lies there.
+    unconfined = {"DSH_PERMISSION_MODE": "danger-full-access"}
+    dsh = make_dsh(
+        owner.hub, folder, rows=[{"id": "tools", "config": {"mode": "ptc"}}], env=unconfined
+    ).start()
     result = dsh.chat().use("run_code", code=code, description="Run it")
     assert "finished" in result and RULE in result and "The importer reads" in result
     assert not (folder / "new.txt").exists()
