@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memories.models import Conversation, Job, Recall, Section
-from memories.store.history import BATCH
+from memories.store.history import in_batches
 
 IDLE = timedelta(days=90)
 # A trace is the bulk of a recall's row, and explains little once the store has moved on.
@@ -18,21 +18,19 @@ JOBS = timedelta(days=90)
 def prune() -> None:
     now = timezone.now()
     idle = Conversation.objects.filter(active_at__lt=now - IDLE)
-    _in_batches(idle.exclude(section=None, last_message=""), section=None, last_message="")
+    _clear(idle.exclude(section=None, last_message=""), section=None, last_message="")
     # An old recall of a live conversation still says what its model was told.
     old = Recall.objects.filter(at__lt=now - IDLE)
-    _in_batches(old.filter(conversation__in=idle) | old.filter(told={}, excerpts=[]))
-    _in_batches(Recall.objects.filter(at__lt=now - TRACES).exclude(trace={}), trace={})
-    _in_batches(Section.objects.filter(conversations=None))
-    _in_batches(idle.filter(turns=None, memories=None, bound=False))
-    _in_batches(Job.objects.filter(finished_at__lt=now - JOBS))
+    _clear(old.filter(conversation__in=idle) | old.filter(told={}, excerpts=[]))
+    _clear(Recall.objects.filter(at__lt=now - TRACES).exclude(trace={}), trace={})
+    _clear(Section.objects.filter(conversations=None))
+    _clear(idle.filter(turns=None, memories=None, bound=False))
+    _clear(Job.objects.filter(finished_at__lt=now - JOBS))
 
 
-def _in_batches(rows: QuerySet[Any], **values: Any) -> None:
+def _clear(rows: QuerySet[Any], **values: Any) -> None:
     """Deletes the rows or, given values, updates them, leaving the write lock free between batches."""
-    keys = list(rows.values_list("pk", flat=True))
-    for start in range(0, len(keys), BATCH):
-        batch = rows.filter(pk__in=keys[start : start + BATCH])
+    for batch in in_batches(rows, list(rows.values_list("pk", flat=True))):
         if values:
             batch.update(**values)
         else:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memories.models import Turn
 from memories.models.actors import Actor
-from memories.store.history import BATCH
+from memories.store.history import in_batches
 
 
 def due(days: int, *, by: Actor) -> QuerySet[Turn]:
@@ -26,8 +26,7 @@ def move(turns: QuerySet[Turn], path: Path) -> int:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600, exist_ok=False)
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for start in range(0, len(keys), BATCH):
-            batch = Turn.objects.filter(pk__in=keys[start : start + BATCH])
+        for batch in in_batches(Turn.objects.all(), keys):
             for turn in batch.select_related("conversation__workspace").defer("text").order_by("at", "pk"):
                 file.write(json.dumps(_line(turn), ensure_ascii=False) + "\n")
             file.flush()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from memories.models.profile import Profile, User
 
@@ -38,3 +38,14 @@ class Scope:
     @property
     def workspace_ids(self) -> list[int]:
         return sorted(home.workspace_id for home in self.homes if home.workspace_id)
+
+    @property
+    def keys(self) -> tuple[int, int, list[int], int | None]:
+        """For a prepared query, which takes only plain values. `from_keys` gives the same reach back."""
+        return self.profile.pk, self.user.pk, self.workspace_ids, self.conversation_id
+
+    @classmethod
+    def from_keys(
+        cls, profile_id: int, user_id: int, workspace_ids: list[int], conversation_id: int | None
+    ) -> Self:
+        return cls(Profile(pk=profile_id), User(pk=user_id), None, conversation_id, frozenset(workspace_ids))

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memories.db.prepared import prepared
-from memories.models import Memory, Profile, User
+from memories.models import Memory
 from memories.models.scope import Scope
 from memories.places import workspaces
 from memories.places.conversations import Context
@@ -80,10 +80,9 @@ def guards(touched: Touched, scope: Scope) -> list[Hit]:
     """They come from the database, since the index may lag behind an import."""
     if not (touched.runs or touched.written):
         return []
-    place = (scope.profile.pk, scope.user.pk, scope.workspace_ids, scope.conversation_id)
     hits = [
         _hit(number, trigger)
-        for number, paths, commands in _guards(*place, timezone.now())
+        for number, paths, commands in _guards(*scope.keys, timezone.now())
         # Not those in its text, which often names what to do instead.
         if (trigger := next((each for each in given(paths, commands) if _holds(each, touched)), None))
     ][:MOST_MATCHES]
@@ -147,6 +146,6 @@ def _checkout(call: ToolCall, context: Context) -> _Checkout:
 def _guards(
     profile_id: int, user_id: int, workspace_ids: list[int], conversation_id: int | None, now: datetime
 ) -> QuerySet[Memory, tuple[int, list[str], list[str]]]:
-    scope = Scope(Profile(pk=profile_id), User(pk=user_id), None, conversation_id, frozenset(workspace_ids))
+    scope = Scope.from_keys(profile_id, user_id, workspace_ids, conversation_id)
     rows = Memory.objects.within(scope, now).filter(guard=True).order_by("number")
     return rows.values_list("number", "paths", "commands")

@@ -79,8 +79,7 @@ def confirm(hits: Collection[Hit], scope: Scope) -> None:
     """Gives each hit its memory if the access rule allows, whatever the index thinks, or else a verdict."""
     if not hits:
         return
-    place = (scope.profile.pk, scope.user.pk, scope.workspace_ids, scope.conversation_id)
-    found = {row.number: row for row in _within(*place, [hit.number for hit in hits], timezone.now())}
+    found = {row.number: row for row in _within(*scope.keys, [hit.number for hit in hits], timezone.now())}
     for hit in hits:
         if hit.number in found:
             hit.memory = found[hit.number]
@@ -97,5 +96,5 @@ def _within(
     numbers: list[int],
     now: datetime,
 ) -> QuerySet[Memory]:
-    scope = Scope(Profile(pk=profile_id), User(pk=user_id), None, conversation_id, frozenset(workspace_ids))
+    scope = Scope.from_keys(profile_id, user_id, workspace_ids, conversation_id)
     return Memory.objects.within(scope, now).filter(number__in=numbers).select_related("workspace")

@@ -17,7 +17,7 @@ from django.utils import timezone
 from memories.models import Memory, Profile, RemovedTurn, Role, State, Token, Turn, User
 from memories.models.actors import Actor
 from memories.store import erasing
-from memories.store.history import BATCH, locked
+from memories.store.history import in_batches, locked
 from memoryhub.backups import store
 
 Row = dict[str, Any]
@@ -133,8 +133,8 @@ def _carry_removed_turns(profile: Profile, rows: list[Row], users: dict[int, Use
         "pk", "user", "conversation__session", "conversation__session_created", "number"
     )
     keys = [turn[0] for turn in turns if turn[1:] in removed]
-    for start in range(0, len(keys), BATCH):
-        Turn.objects.filter(pk__in=keys[start : start + BATCH]).remove()
+    for batch in in_batches(Turn.objects.all(), keys):
+        batch.remove()
     marks = [
         RemovedTurn(profile=profile, user_id=user, session=session, session_created=created, number=number)
         for user, session, created, number in removed
